@@ -1,0 +1,1 @@
+"""The web page with the live view, where a person labels."""

@@ -1,0 +1,1 @@
+"""Launch files, parameter files, the RViz config, and all nodes in one process."""

@@ -1,0 +1,1 @@
+"""Frames, actions, labels, camera geometry, settings and frame folders."""

@@ -1,0 +1,1 @@
+"""The ell command: runs, recording, training, evaluation and benchmarks."""

@@ -1,0 +1,1 @@
+"""Occupancy grid and frontiers from depth and pose."""

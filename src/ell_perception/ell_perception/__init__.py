@@ -1,0 +1,1 @@
+"""Segmentation networks that learn from a few labels, and their 3D label memory."""

@@ -1,0 +1,1 @@
+"""Frontier choice, shortest paths, local goals and the path follower."""

@@ -1,0 +1,1 @@
+"""Agents that decide when to move and when to ask for a label."""

@@ -1,0 +1,1 @@
+"""Message conversion, frame synchronising, QoS and parameters."""

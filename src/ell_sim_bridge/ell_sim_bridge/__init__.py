@@ -1,0 +1,1 @@
+"""Simulated worlds: scene readers, house generator, renderer and Habitat backend."""
