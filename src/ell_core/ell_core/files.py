@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves the old one or the new one, and reading them within limits."""
+"""Writing files so that a crash leaves the old one or the new, and reading them within limits."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ MAX_YAML_BYTES = 2**20
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path with `path`'s suffix; once it is written and synced it becomes `path`."""
+    """Yield a scratch path with `path`'s suffix, which becomes `path` once written and synced."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.stem}.{uuid.uuid4().hex[:8]}{path.suffix}")
     try:

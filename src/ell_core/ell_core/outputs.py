@@ -1,4 +1,4 @@
-"""What each stage hands to the next. Both hosts pass exactly these, so nothing else may be shared."""
+"""What each stage hands to the next. Stages share nothing else, in either host."""
 
 from __future__ import annotations
 

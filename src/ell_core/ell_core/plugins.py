@@ -10,7 +10,7 @@ from ell_core.errors import ConfigError
 
 
 def load_plugin(kind: str, name: str, built_in: Iterable[str]) -> Any:
-    """The object that `name` stands for: `package.module:Class`, or an `ell.<kind>s` entry point."""
+    """What `name` stands for: `package.module:Class`, or an entry point in `ell.<kind>s`."""
     group = f"ell.{kind}s"
     installed = {entry.name: entry for entry in entry_points(group=group)}
     if ":" not in name and name not in installed:
