@@ -1,0 +1,30 @@
+"""Agents by name."""
+
+from __future__ import annotations
+
+from ell_core.errors import ConfigError
+from ell_core.plugins import load_plugin
+from ell_policy.agent import Agent
+from ell_policy.baselines import Explorer
+from ell_policy.config import AgentConfig
+
+# Import paths, so that only the agent in use is imported: the learned one needs torch.
+BUILT_IN = {
+    "uniform": "ell_policy.baselines:Uniform",
+    "random": "ell_policy.baselines:Random",
+    "oracle": "ell_policy.baselines:Oracle",
+    "uncertainty": "ell_policy.uncertainty:Uncertainty",
+}
+
+
+def agent_class(name: str) -> type[Agent]:
+    found = load_plugin("agent", BUILT_IN.get(name, name), BUILT_IN)
+    if not (isinstance(found, type) and issubclass(found, Agent)):
+        raise ConfigError(f"agent {name!r} is not an agent: derive it from ell_policy.agent.Agent")
+    return found
+
+
+def make_agent(config: AgentConfig, *, learns: bool = True) -> Agent:
+    """The configured agent. With nothing that learns (`--learner none`), one that only explores."""
+    configured = agent_class(config.agent)
+    return configured(config) if learns else Explorer(config)

@@ -1,0 +1,22 @@
+"""Settings of the agents."""
+
+from __future__ import annotations
+
+from pydantic import Field
+
+from ell_core.config import SeedConfig
+
+
+class AgentConfig(SeedConfig):
+    """When to ask for a label."""
+
+    agent: str = "uncertainty"
+    """uniform, random, oracle, uncertainty, ppo, or your own as package.module:Class."""
+    every: int = Field(20, ge=1)
+    """The uniform agent's interval, and the random agent's mean interval, in steps or frames."""
+    oracle_threshold: float = Field(0.7, ge=0, le=1)
+    """The oracle asks when the accuracy of its view is below this."""
+    label_price: float = Field(0.01, gt=0, le=1)
+    """What a label costs, as mIoU: the uncertainty and ppo agents ask less as it rises."""
+    max_annotations: int | None = Field(None, ge=0)
+    """The budget of labels for each building."""
