@@ -63,6 +63,7 @@ class FrameFolder:
         self._given_floor_z_m = floor_z_m
         self._table = self._find_table(path, entry("label")) if self._label else None
         self.classes = self._table.classes if self._table else None
+        self.fully_labelled = len(self._label) == len(self.stems)
 
     def __len__(self) -> int:
         return len(self.stems)

@@ -1,0 +1,40 @@
+"""Keeps an episode's log in step with a `Perception` in the same process."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ell_experiments.episode_log import EpisodeLog
+from ell_perception.perception import Perception
+
+
+class Bookkeeper:
+    """Copies new labels into the log, and scores each new set of weights on its reference views."""
+
+    def __init__(self, log: EpisodeLog, perception: Perception, inputs: Sequence[str]) -> None:
+        """`inputs` are the ones to score, the run's own first."""
+        self._log, self._perception, self._inputs = log, perception, inputs
+        self._inherited = set(perception.label_ids())
+        self._version: int | None = None
+        views = [view.frame for view in log.reference]
+        self._probe = perception.probe(views) if views and inputs else None
+
+    def update(self) -> None:
+        if self._version != self._perception.version:
+            self._version = self._perception.version
+            self.copy_labels()
+            self.score()
+
+    def copy_labels(self, *, rewrite: bool = False) -> None:
+        """With `rewrite`, also those that the log has, which may have been edited since."""
+        current = [i for i in self._perception.label_ids() if i not in self._inherited]
+        for label_id in set(self._log.places).difference(current):
+            self._log.remove_label(label_id)
+        for label_id in current:
+            if rewrite or label_id not in self._log.places:
+                self._log.put_label(label_id, self._perception.label(label_id))
+
+    def score(self) -> None:
+        if self._probe and self._perception.trained:
+            predictions = {inputs: self._probe.segment(inputs) for inputs in self._inputs}
+            self._log.score(predictions, self._perception.classes)

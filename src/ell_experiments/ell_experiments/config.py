@@ -1,0 +1,90 @@
+"""Settings of `ell run`, `ell replay`, `ell segment` and `ell export`, joined from the stages'."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, model_validator
+
+from ell_annotator.config import AnnotatorConfig
+from ell_core.config import Config
+from ell_mapper.config import MapperConfig
+from ell_perception.config import PerceptionConfig
+from ell_planner.config import PlannerConfig
+from ell_policy.config import AgentConfig
+from ell_robot_bridge.config import BagConfig
+from ell_sim_bridge.config import WorldConfig
+
+
+class OutputConfig(Config):
+    """Where a run is recorded."""
+
+    out: Path | None = None
+    """The run folder. By default a new one in runs/, named by the time."""
+
+
+class LoopConfig(WorldConfig, MapperConfig, PlannerConfig, PerceptionConfig, AgentConfig):
+    """Everything that decides what happens in a simulated episode."""
+
+    steps: int = Field(2000, ge=1, le=1_000_000)
+    """An episode ends after this many actions, Annotate included."""
+
+
+class LabelsConfig(AnnotatorConfig):
+    """Who answers when the agent asks."""
+
+    labels: Literal["truth", "human"] = "truth"
+    """The labels that come with the scene or recording, or a person on the web page."""
+
+
+class RunConfig(LoopConfig, LabelsConfig, OutputConfig):
+    """Explore scenes in order, asking for labels and keeping what is learned."""
+
+
+class RecordingConfig(BagConfig):
+    """A recording to read."""
+
+    source: Path
+    """A frame folder or a bag; for segment also an image or a folder of images."""
+    floor_z_m: float | None = None
+    """Height of the floor in the recording's frame. By default it is found from the depth."""
+
+
+class ReplayConfig(
+    RecordingConfig, MapperConfig, PerceptionConfig, AgentConfig, LabelsConfig, OutputConfig
+):
+    """Map a recording, and learn from its labels or from a person's."""
+
+    pick: int | None = Field(None, ge=1)
+    """Label the N most useful frames of the whole recording, in place of the agent's choice."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _use_every_label_unless_told_otherwise(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Someone who took the trouble to label frames expects all of them to be used."""
+        if "agent" in values or values.get("labels") == "human":
+            return {"agent": "uniform", **values}
+        return {"agent": "uniform", "every": 1, **values}
+
+
+class SegmentConfig(RecordingConfig):
+    """Write one label PNG for each image or frame."""
+
+    model: Path
+    """A saved model: the model/ folder of a run."""
+    out: Path
+    """Folder for the label images and classes.json."""
+    inputs: Literal["rgb", "rgbd", "rgbd+memory"] = "rgbd"
+    """What a prediction may use. The memory is right only for frames of the model's last building."""
+    device: str = "auto"
+    """auto, cpu, cuda or cuda:N."""
+
+
+class ExportConfig(Config):
+    """Write a model as ONNX, with its class list."""
+
+    model: Path
+    """A saved model: the model/ folder of a run."""
+    out: Path
+    """Folder for the ONNX files and classes.json."""
