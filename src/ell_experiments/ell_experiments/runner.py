@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -12,9 +12,8 @@ from ell_experiments.bookkeeper import Bookkeeper
 from ell_experiments.config import LoopConfig, RunConfig
 from ell_experiments.episode_log import EpisodeLog
 from ell_experiments.interrupt import Interrupt
-from ell_experiments.loop import Loop
+from ell_experiments.loop import Loop, Walk
 from ell_experiments.session import Session, open_session
-from ell_perception.perception import Perception
 from ell_policy.agent import Agent
 from ell_policy.agents import make_agent
 from ell_sim_bridge.scenes import expand_scenes, open_world
@@ -47,9 +46,9 @@ def require_labels(config: LoopConfig, world: World, agent: Agent, *, by_person:
 
 def play(
     loop: Loop, agent: Agent, log: EpisodeLog, bookkeeper: Bookkeeper, interrupt: Interrupt
-) -> Iterator[None]:
-    """Let the agent act until the episode ends or is stopped, yielding after each step."""
-    agent.reset(loop.seed)
+) -> Iterator[Action]:
+    """Let the agent act until the episode ends or is stopped. Yields each action before it is done."""
+    agent.reset(loop.walk.seed)
     log.stage_seconds = loop.clock.seconds
     with suppress(KeyboardInterrupt):
         while True:
@@ -57,50 +56,28 @@ def play(
                 bookkeeper.update()
             seen = loop.observation
             with interrupt.at_once():
-                if not loop.labels.watch(seen.frame, loop.map_state, seen.plan):
+                if not loop.labels.watch(seen.frame, loop.walk.map_state, seen.plan):
                     return
                 if loop.end_reason:
                     loop.labels.finish_episode()
                     return
             with loop.clock("agent"):
                 action = agent.act(seen)
+            yield action
             if action is Action.ANNOTATE:
                 with interrupt.at_once():
                     seen = loop.step(action)
             else:
                 seen = loop.step(action)
-            log.add_step(seen.frame, seen.result, loop.map_state.explored_m2)
-            yield
-
-
-def play_episode(
-    config: LoopConfig,
-    world: World,
-    perception: Perception,
-    agent: Agent,
-    inputs: Sequence[str],
-) -> EpisodeLog:
-    """One whole episode with no run folder, scored on `inputs` after each label."""
-    require_labels(config, world, agent, by_person=False)
-    perception.begin_building(world.name, world.classes)
-    loop = Loop(config, world, perception, reveal_truth=agent.needs_truth)
-    reference = world.reference_views() if inputs else ()
-    log = EpisodeLog(world.name, reference, world.floor_truth(), world.source)
-    bookkeeper = Bookkeeper(log, perception, inputs)
-    for _ in play(loop, agent, log, bookkeeper, Interrupt()):
-        pass
-    if loop.end_reason is None:
-        raise KeyboardInterrupt
-    bookkeeper.score()
-    log.end(loop.end_reason, loop.map_state.grid)
-    return log
+            log.add_step(seen.frame, seen.result, loop.walk.map_state.explored_m2)
 
 
 def _record_episode(config: RunConfig, session: Session, world: World, agent: Agent) -> EndReason:
     perception = session.perception
     task = session.progress.add_task(world.name, total=config.steps, status="preparing")
     perception.begin_building(world.name, world.classes)
-    loop = Loop(config, world, perception, labels=session.labels, reveal_truth=agent.needs_truth)
+    walk = Walk(config, world)
+    loop = Loop(config, walk, perception, labels=session.labels, reveal_truth=agent.needs_truth)
     reference = world.reference_views() if world.classes and session.scored_inputs else ()
     log = session.recorder.begin_episode(world.name, reference, world.floor_truth(), world.source)
     bookkeeper = Bookkeeper(log, perception, session.scored_inputs)
@@ -110,5 +87,5 @@ def _record_episode(config: RunConfig, session: Session, world: World, agent: Ag
     finally:
         reason = loop.end_reason or EndReason.INTERRUPTED
         session.progress.remove_task(task)
-        session.end_episode(log, bookkeeper, reason, loop.map_state.grid)
+        session.end_episode(log, bookkeeper, reason, loop.walk.map_state.grid)
     return reason
