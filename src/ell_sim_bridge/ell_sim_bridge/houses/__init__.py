@@ -1,0 +1,1 @@
+"""Generated homes: a floor plan, furniture, textures and baked light from one seed."""
