@@ -27,6 +27,12 @@ COMMANDS = {
         "label images with a saved model", "config:SegmentConfig", "segment:segment"
     ),
     "export": Command("write a saved model as ONNX", "config:ExportConfig", "export:export"),
+    "labels export": Command(
+        "write frames for labelme or CVAT", "config:LabelsExportConfig", "exchange:export_labels"
+    ),
+    "labels import": Command(
+        "read labels from labelme or CVAT", "config:LabelsImportConfig", "exchange:import_labels"
+    ),
 }
 _BENCH_SUMMARY = "measure speed, memory and accuracy"
 _EXIT_BAD_INPUT, _EXIT_INTERRUPTED = 2, 130

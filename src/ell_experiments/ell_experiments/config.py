@@ -88,3 +88,32 @@ class ExportConfig(Config):
     """A saved model: the model/ folder of a run."""
     out: Path
     """Folder for the ONNX files and classes.json."""
+
+
+class WorkersConfig(Config):
+    """Where parallel work runs."""
+
+    workers: int | None = Field(None, ge=1)
+    """Worker processes; by default one for each core."""
+    ray_address: str | None = None
+    """Spread the work over this Ray cluster; `local` starts one on this machine."""
+
+
+class LabelsExportConfig(RecordingConfig):
+    """Write a recording's frames and labels, such as a run's annotations/, for another tool."""
+
+    to: Literal["labelme", "cvat"]
+    """The tool that will open them."""
+    out: Path
+    """A new folder."""
+    every: int = Field(1, ge=1)
+    """Of the frames that have no label, write only one in this many."""
+
+
+class LabelsImportConfig(RecordingConfig):
+    """Join labels from labelme or CVAT to their frames, as a frame folder for `ell replay`."""
+
+    drawn: Path
+    """The folder of labelme's JSON files, or CVAT's 'Segmentation mask 1.1' zip or folder."""
+    out: Path
+    """A new folder."""
