@@ -26,8 +26,6 @@ class Mesh:
     """(V, 2) float as in glTF: (0, 0) is a texture's top left corner, (1, 1) its bottom right."""
     labels: np.ndarray | int = UNLABELLED
     """One class id, or (F,) of them."""
-    label_texture: np.ndarray | None = None
-    """(H, W) int16 class ids, looked up through `uv` in place of `labels`."""
     shaded: bool = False
     """Darken each face by its direction, for meshes that have no light baked in."""
 
@@ -41,7 +39,10 @@ class Scene:
     classes: ClassList | None = None
     """None if the scene has no labels."""
     label_meshes: Sequence[Mesh] = ()
-    """Scans keep their labels on a mesh of their own; if empty, `meshes` carry them."""
+    """Scans keep their labels on meshes of their own; if there are none, `meshes` carry them.
+
+    The `texture` of a label mesh is (H, W) int16 class ids, and takes the place of its `labels`.
+    """
     source: Mapping[str, str | int] = field(default_factory=dict)
     """What a run should record about the scene, such as its generator's version."""
 
