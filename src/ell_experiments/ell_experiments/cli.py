@@ -26,6 +26,11 @@ COMMANDS = {
     "segment": Command(
         "label images with a saved model", "config:SegmentConfig", "segment:segment"
     ),
+    "evaluate": Command(
+        "run the paper's experiments",
+        "evaluation.config:EvaluateConfig",
+        "evaluation.command:evaluate",
+    ),
     "export": Command("write a saved model as ONNX", "config:ExportConfig", "export:export"),
     "labels export": Command(
         "write frames for labelme or CVAT", "config:LabelsExportConfig", "exchange:export_labels"

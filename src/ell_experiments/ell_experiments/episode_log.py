@@ -59,7 +59,7 @@ class EpisodeLog:
         """Time by stage. `refine` is the time spent on labels."""
         self.grid: OccupancyGrid | None = None
         self.end_reason = EndReason.INTERRUPTED
-        self._floor_truth = floor_truth
+        self.floor_truth = floor_truth
         self._inputs: str | None = None
         self._started_s = time.monotonic()
         self._seconds = 0.0
@@ -101,7 +101,7 @@ class EpisodeLog:
 
     def summary(self) -> dict[str, Any]:
         """This episode's entry in `summary.json`."""
-        grid, truth = self.grid, self._floor_truth
+        grid, truth = self.grid, self.floor_truth
         own = self.mious.get(self._inputs or "", {})
         return {
             "scene": self.scene,

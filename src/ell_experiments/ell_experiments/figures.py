@@ -33,17 +33,21 @@ def picture_uri(rgb: np.ndarray, *, photo: bool = False) -> str:
     image, file, kind = Image.fromarray(rgb), io.BytesIO(), "jpeg" if photo else "png"
     image.thumbnail((_PICTURE_WIDTH, _PICTURE_WIDTH), Image.Resampling.NEAREST)
     image.save(file, kind, quality=88)
-    return _uri(kind, file)
+    return data_uri(kind, file.getvalue())
+
+
+def figure_png(figure: Figure) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format="png", dpi=120)
+    return file.getvalue()
 
 
 def figure_uri(figure: Figure) -> str:
-    file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=130)
-    return _uri("png", file)
+    return data_uri("png", figure_png(figure))
 
 
-def _uri(kind: str, file: io.BytesIO) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+def data_uri(kind: str, image: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 
 def new_figure(width_in: float = 5.2, height_in: float = 4.6) -> tuple[Figure, Axes]:
