@@ -33,13 +33,11 @@ def list_images(folder: Path) -> dict[str, Path]:
     return found
 
 
-def _open(path: Path) -> Image.Image:
+def open_image(path: Path) -> Image.Image:
+    """Decode an image, or say why it cannot be."""
     check_file(path, MAX_IMAGE_BYTES)
     try:
-        with (
-            warnings.catch_warnings(),
-            path.open("rb") as file,
-        ):
+        with warnings.catch_warnings(), path.open("rb") as file:
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
             image = Image.open(file)
             if image.width * image.height > MAX_PIXELS:
@@ -54,7 +52,7 @@ def _open(path: Path) -> Image.Image:
 
 def read_rgb(path: Path) -> np.ndarray:
     """(H, W, 3) uint8, upright as a viewer shows it, from a grey, RGB(A) or 16-bit image."""
-    image = ImageOps.exif_transpose(_open(path))
+    image = ImageOps.exif_transpose(open_image(path))
     if image.mode.startswith("I"):
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     return np.array(image.convert("RGB"))
@@ -62,7 +60,7 @@ def read_rgb(path: Path) -> np.ndarray:
 
 def read_depth_m(path: Path) -> np.ndarray:
     """(H, W) float32 metres, NaN where unknown, from 16-bit millimetres."""
-    image = _open(path)
+    image = open_image(path)
     if not image.mode.startswith("I"):
         raise InputError(f"{path} is not a 16-bit grey image: save depth in 16-bit millimetres")
     depth_mm = np.asarray(image)
@@ -71,7 +69,7 @@ def read_depth_m(path: Path) -> np.ndarray:
 
 def read_labels(path: Path, table: ClassTable) -> np.ndarray:
     """Labels in the ids of `table.classes`, from a grey, indexed or colour mask."""
-    image = _open(path)
+    image = open_image(path)
     if image.format == "JPEG":
         raise InputError(f"{path} is a JPEG, which blurs class ids: save masks as PNG")
     if image.mode in ("RGB", "RGBA") or (image.mode == "P" and table.ids_by_colour):
