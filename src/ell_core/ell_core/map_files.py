@@ -9,15 +9,13 @@ from typing import Any, Literal
 import cv2
 import numpy as np
 import yaml
-from PIL import Image
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from ell_core.errors import InputError
 from ell_core.files import check_file, read_yaml, write_atomic
 from ell_core.grid import FREE, OCCUPIED, UNKNOWN, OccupancyGrid
+from ell_core.image_files import MAX_IMAGE_BYTES, MAX_PIXELS, open_image
 
-MAX_IMAGE_BYTES = 256 * 2**20
-MAX_CELLS = 8192**2
 OCCUPIED_THRESH, FREE_THRESH = 0.65, 0.196
 """What we write. With the often-seen 0.25, the grey of unknown would reload as free."""
 
@@ -72,7 +70,8 @@ def read_map(yaml_path: Path) -> OccupancyGrid:
     corners = (np.array([[0, 0], [columns, 0], [0, rows], [columns, rows]]) @ turn.T).round(3)
     low, high = np.floor(corners.min(axis=0)), np.ceil(corners.max(axis=0))
     width, height = (high - low).astype(int).tolist()
-    _check_size(yaml_path, width, height)
+    if width * height > 4 * MAX_PIXELS:
+        raise InputError(f"{yaml_path} is {width}x{height} cells once it is turned: crop it")
     cells = cv2.warpAffine(
         grid.cells.view(np.uint8),
         np.c_[turn, turn @ (0.5, 0.5) - low - 0.5],  # OpenCV counts from a cell's centre
@@ -121,23 +120,10 @@ def _image_path(yaml_path: Path, header: _Header) -> Path:
     return path
 
 
-def _check_size(path: Path, width: int, height: int) -> None:
-    if width * height > MAX_CELLS:
-        raise InputError(
-            f"{path} is {width}x{height}, past the limit of {MAX_CELLS:,} cells: crop it"
-        )
-
-
 def _read_pixels(path: Path) -> tuple[np.ndarray, np.ndarray | bool]:
     """8-bit grey, and where it is opaque."""
-    try:
-        with Image.open(path) as image:
-            _check_size(path, *image.size)
-            if image.mode.startswith("I"):
-                return (np.asarray(image) >> 8).astype(np.uint8), True
-            grey_alpha = np.asarray(image.convert("LA"))
-    except Image.DecompressionBombError:
-        raise InputError(f"{path} is past the limit of {MAX_CELLS:,} cells: crop it") from None
-    except (OSError, SyntaxError, ValueError) as error:
-        raise InputError(f"{path} is cut off or is no image ({error}): save it again") from None
+    image = open_image(path)
+    if image.mode.startswith("I"):
+        return (np.asarray(image) >> 8).astype(np.uint8), True
+    grey_alpha = np.asarray(image.convert("LA"))
     return grey_alpha[..., 0], grey_alpha[..., 1] == 255

@@ -64,7 +64,8 @@ def _read(path: Path) -> Entry:
 
 def _prune(folder: Path) -> None:
     """Delete the entries that were used longest ago, until the rest are within the limit."""
-    entries = [(path.stat(), path) for path in folder.glob(f"scene-{'[0-9a-f]' * 32}.safetensors")]
+    ours = f"*scene-{'[0-9a-f]' * 32}*.safetensors"  # with what a killed process left half written
+    entries = [(path.stat(), path) for path in folder.glob(ours)]
     total = 0
     for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
         total += status.st_size

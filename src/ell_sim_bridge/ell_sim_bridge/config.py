@@ -15,7 +15,7 @@ class WorldConfig(RobotConfig):
     """The scenes, the simulator and its camera."""
 
     scene: tuple[str, ...] = ("house:0",)
-    """house:N, houses:train|val|test, mp3d:train|val|test, a scene folder, a .glb or a map .yaml."""
+    """house:N, houses:train|val|test, mp3d:train|val|test, a scene folder, .glb or map .yaml."""
     sim: Literal["builtin", "habitat"] = "builtin"
     """The simulator."""
     data_root: Path | None = None
@@ -38,6 +38,8 @@ class WorldConfig(RobotConfig):
     """Where prepared scenes are kept; by default in the user's cache folder."""
     habitat_python: Path | None = None
     """The Python that has habitat_sim, if it is not this one."""
+    habitat_gpu: int = Field(-1, ge=-1)
+    """The CUDA device that Habitat draws on; -1 takes EGL's first device, NVIDIA or not."""
 
     @property
     def hfov_rad(self) -> float:

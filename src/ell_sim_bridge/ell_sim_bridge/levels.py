@@ -1,4 +1,4 @@
-"""Finding a building's storeys among its flat surfaces, which include tables, ceilings and roofs."""
+"""Finding a building's storeys among its flat surfaces, which include tables and ceilings."""
 
 from __future__ import annotations
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from platformdirs import user_cache_path
 
+from ell_core import map_files
 from ell_core.classes import ClassList
 from ell_core.config import RobotConfig
 from ell_sim_bridge.builtin import PackedScene
@@ -20,7 +22,7 @@ from ell_sim_bridge.relief import Relief
 from ell_sim_bridge.renderer.surfaces import Surfaces, triangles_of
 from ell_sim_bridge.storey import Storey
 
-_PREPARING_CODE = ("loading", "mesh", "levels", "relief", "storey", "renderer/[st]*")
+_PREPARING_CODE = ("loading", "mesh", "levels", "relief", "storey", "renderer/*")
 """The modules whose source is part of every cache key, beside a scene's reader or generator."""
 
 
@@ -61,10 +63,16 @@ def _folder(config: WorldConfig) -> Path:
 
 
 def _key(files: SceneFiles, config: WorldConfig) -> str:
+    code = _code_key("houses/**/*" if files.kind == "house" else "readers/*")
+    return fingerprint(files.paths, code, files.kind, files.name, config.up_axis)
+
+
+@cache
+def _code_key(maker: str) -> str:
+    """Taken once: after an upgrade, a running process must not file its work under the new code."""
     package = Path(__file__).parent
-    patterns = (*_PREPARING_CODE, "houses/**/*" if files.kind == "house" else "readers/*")
-    code = sorted(path for pattern in patterns for path in package.glob(f"{pattern}.py"))
-    return fingerprint([*code, *files.paths], files.kind, files.name, config.up_axis)
+    code = [path for name in (*_PREPARING_CODE, maker) for path in package.glob(f"{name}.py")]
+    return fingerprint([*sorted(code), Path(map_files.__file__)], np.__version__)
 
 
 def _to_entry(packed: PackedScene) -> Entry:

@@ -79,7 +79,7 @@ def _in_folder(folder: Path) -> SceneFiles:
         scenes = {path.name: path for path in entries if path.suffix.lower() in (".yaml", ".yml")}
     if len(scenes) != 1:
         raise InputError(
-            f"{folder} holds {len(scenes)} scenes (.glb, map .yaml or Replica's mesh_semantic.ply): "
+            f"{folder} holds {len(scenes)} scenes (.glb, map .yaml or mesh_semantic.ply): "
             "name one scene's folder or file"
         )
     return _of_file(*scenes.values())

@@ -1,4 +1,4 @@
-"""Triangles as two height fields around one floor level: what is underfoot, and what is overhead."""
+"""Triangles as two height fields around one floor level: what is underfoot, and overhead."""
 
 from __future__ import annotations
 

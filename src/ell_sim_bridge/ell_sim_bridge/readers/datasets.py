@@ -44,7 +44,7 @@ def read_files(files: SceneFiles, up_axis: str, *, geometry_only: bool = False) 
 
 
 def guess_up_axis(meshes: Sequence[Mesh]) -> str:
-    """'y' or 'z': buildings are low and have much floor, so up has most facing area for its extent."""
+    """'y' or 'z': buildings are low and wide, so up has the most facing area for its extent."""
     facing_m2 = np.zeros(3)
     for mesh in meshes:
         a, b, c = mesh.vertices_m[mesh.faces.T]

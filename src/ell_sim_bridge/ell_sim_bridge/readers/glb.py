@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import io
 import json
 import math
 import struct
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image
@@ -42,8 +43,8 @@ def read_glb(
     `to_labels` makes them label meshes: it turns a (H, W, 3) texture, at full size, into class ids.
     """
     with naming_faults(path):
-        _check_header(path, _read_header(path), geometry_only)
         with path.open("rb") as file:
+            _check_file(path, file, geometry_only)
             loaded = load_glb(file, skip_materials=geometry_only)
         graph = SceneGraph(base_frame=loaded["base_frame"])
         for edge in loaded["graph"]:
@@ -68,33 +69,34 @@ def stood_up(vertices_m: np.ndarray) -> np.ndarray:
     return vertices_m @ _Y_UP_TO_Z_UP
 
 
-def _read_header(path: Path) -> dict[str, Any]:
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        magic, version, length, text_length = struct.unpack("<4sIII4x", file.read(20).ljust(20))
-        if size >= 20 and (magic, version) != (b"glTF", 2):
-            raise InputError(f"{path} is not a binary glTF 2 file: download or export it again")
-        if size < length:
-            raise InputError(f"{path} is cut off after {size:,} bytes: download or export it again")
-        return json.loads(file.read(min(text_length, MAX_TEXT_BYTES)))
-
-
-def _check_header(path: Path, header: dict[str, Any], geometry_only: bool) -> None:
+def _check_file(path: Path, file: BinaryIO, geometry_only: bool) -> None:
     """Refuse what trimesh would quietly leave out."""
+    size = path.stat().st_size
+    magic, version, length, text_length = struct.unpack("<4sIII4x", file.read(20).ljust(20))
+    if size >= 20 and (magic, version) != (b"glTF", 2):
+        raise InputError(f"{path} is not a binary glTF 2 file: download or export it again")
+    if size < length:
+        raise InputError(f"{path} is cut off after {size:,} bytes: download or export it again")
+    header = json.loads(file.read(min(text_length, MAX_TEXT_BYTES)))
     if codecs := _GEOMETRY_CODECS.intersection(header.get("extensionsRequired", ())):
         raise InputError(f"{path} is compressed with {min(codecs)}: export it uncompressed")
-    check_triangle_count(
-        path, max((a["count"] // 3 for a in header.get("accessors", ())), default=0)
-    )
+    counts = [accessor["count"] for accessor in header.get("accessors", ())]
+    check_triangle_count(path, max(counts, default=0) // 3)
+
     images = [] if geometry_only else header.get("images", [])
+    for item in (*images, *header.get("buffers", ())):
+        if not item.get("uri", "data:").startswith("data:"):
+            raise InputError(f"{path} refers to {item['uri']!r}: export it with all files embedded")
     marks = {*header.get("extensionsUsed", ()), *(image.get("mimeType") for image in images)}
     if images and marks & _BASIS:
         raise _undecodable(path, "Basis Universal textures")
-    for item in (*images, *header.get("buffers", ())):
-        if not item.get("uri", "data:").startswith("data:"):
-            raise InputError(
-                f"{path} refers to {item['uri']!r}: export it with everything embedded"
-            )
+    for view in (header["bufferViews"][i["bufferView"]] for i in images if "bufferView" in i):
+        file.seek(28 + text_length + view.get("byteOffset", 0))
+        try:
+            Image.open(io.BytesIO(file.read(view["byteLength"])))
+        except OSError:
+            raise _undecodable(path, "a texture that is not PNG, JPEG or WebP") from None
+    file.seek(0)
 
 
 def _undecodable(path: Path, what: str) -> InputError:
