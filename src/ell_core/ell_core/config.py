@@ -12,7 +12,7 @@ from __future__ import annotations
 import difflib
 import math
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -70,6 +70,20 @@ class SeedConfig(Config):
 
     seed: int = Field(0, ge=0, lt=2**31)
     """Seeds the start pose, the learner and the agent."""
+
+
+class StepLimitConfig(Config):
+    """The length of an episode."""
+
+    steps: int = Field(2000, ge=1, le=1_000_000)
+    """An episode ends after this many actions, Annotate included."""
+
+
+class LabelSourceConfig(Config):
+    """Who answers when the agent asks."""
+
+    labels: Literal["truth", "human"] = "truth"
+    """The labels that come with the scene or recording, or a person on the web page."""
 
 
 class RobotConfig(Config):

@@ -1,17 +1,39 @@
-"""Keeps an episode's log in step with a `Perception` in the same process."""
+"""Keeps an episode's log in step with perception."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any, Protocol
 
+from ell_core.annotation import Annotation
+from ell_core.classes import ClassList
+from ell_core.frame import Frame
 from ell_experiments.episode_log import EpisodeLog
-from ell_perception.perception import Perception
+
+
+class Learning(Protocol):
+    """What is needed of `Perception`, or of the node that hosts it."""
+
+    @property
+    def version(self) -> int: ...
+
+    @property
+    def trained(self) -> bool: ...
+
+    @property
+    def classes(self) -> ClassList: ...
+
+    def label_ids(self) -> list[int]: ...
+
+    def label(self, label_id: int) -> Annotation: ...
+
+    def probe(self, frames: list[Frame]) -> Any: ...
 
 
 class Bookkeeper:
     """Copies new labels into the log, and scores each new set of weights on its reference views."""
 
-    def __init__(self, log: EpisodeLog, perception: Perception, inputs: Sequence[str]) -> None:
+    def __init__(self, log: EpisodeLog, perception: Learning, inputs: Sequence[str]) -> None:
         """`inputs` are the ones to score, the run's own first."""
         self._log, self._perception, self._inputs = log, perception, inputs
         self._inherited = set(perception.label_ids())

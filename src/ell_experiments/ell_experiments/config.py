@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import Field, model_validator
 
 from ell_annotator.config import AnnotatorConfig
-from ell_core.config import Config
+from ell_core.config import Config, LabelSourceConfig, StepLimitConfig
 from ell_mapper.config import MapperConfig
 from ell_perception.config import PerceptionConfig
 from ell_planner.config import PlannerConfig
@@ -24,18 +24,14 @@ class OutputConfig(Config):
     """The run folder. By default a new one in runs/, named by the time."""
 
 
-class LoopConfig(WorldConfig, MapperConfig, PlannerConfig, PerceptionConfig, AgentConfig):
+class LoopConfig(
+    WorldConfig, MapperConfig, PlannerConfig, PerceptionConfig, AgentConfig, StepLimitConfig
+):
     """Everything that decides what happens in a simulated episode."""
 
-    steps: int = Field(2000, ge=1, le=1_000_000)
-    """An episode ends after this many actions, Annotate included."""
 
-
-class LabelsConfig(AnnotatorConfig):
-    """Who answers when the agent asks."""
-
-    labels: Literal["truth", "human"] = "truth"
-    """The labels that come with the scene or recording, or a person on the web page."""
+class LabelsConfig(LabelSourceConfig, AnnotatorConfig):
+    """Who answers when the agent asks, and the page that a person does it on."""
 
 
 class RunConfig(LoopConfig, LabelsConfig, OutputConfig):
@@ -47,8 +43,6 @@ class RecordingConfig(BagConfig):
 
     source: Path
     """A frame folder or a bag; for segment also an image or a folder of images."""
-    floor_z_m: float | None = None
-    """Height of the floor in the recording's frame. By default it is found from the depth."""
 
 
 class ReplayConfig(

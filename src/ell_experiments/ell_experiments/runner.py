@@ -7,7 +7,6 @@ from contextlib import suppress
 from typing import Any
 
 from ell_core.actions import Action, EndReason
-from ell_core.errors import InputError
 from ell_experiments.bookkeeper import Bookkeeper
 from ell_experiments.config import LoopConfig, RunConfig
 from ell_experiments.episode_log import EpisodeLog
@@ -15,7 +14,7 @@ from ell_experiments.interrupt import Interrupt
 from ell_experiments.loop import Loop, Walk
 from ell_experiments.session import Session, open_session
 from ell_policy.agent import Agent
-from ell_policy.agents import make_agent
+from ell_policy.agents import make_agent, refuse_unlabelled
 from ell_sim_bridge.scenes import expand_scenes, open_world
 from ell_sim_bridge.world import World
 
@@ -36,12 +35,8 @@ def run(config: RunConfig) -> list[dict[str, Any]]:
 
 
 def require_labels(config: LoopConfig, world: World, agent: Agent, *, by_person: bool) -> None:
-    asks_the_scene = config.learner != "none" and config.max_annotations != 0 and not by_person
-    if world.classes is None and (asks_the_scene or agent.needs_truth):
-        raise InputError(
-            f"scene {world.name} has no labels, which agent '{config.agent}' needs: use --learner "
-            "none to only explore, or --labels human with an agent other than the oracle"
-        )
+    if world.classes is None:
+        refuse_unlabelled(world.name, agent, simulated=config.learner != "none" and not by_person)
 
 
 def play(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ell_core.errors import ConfigError
+from ell_core.errors import ConfigError, InputError
 from ell_core.plugins import load_plugin
 from ell_policy.agent import Agent
 from ell_policy.baselines import Explorer
@@ -28,3 +28,12 @@ def make_agent(config: AgentConfig, *, learns: bool = True) -> Agent:
     """The configured agent. With nothing that learns (`--learner none`), one that only explores."""
     configured = agent_class(config.agent)
     return configured(config) if learns else Explorer(config)
+
+
+def refuse_unlabelled(scene: str, agent: Agent, *, simulated: bool) -> None:
+    """For a scene without labels. `simulated` says that the scene is to answer the agent."""
+    if agent.needs_truth or (simulated and agent.config.max_annotations != 0):
+        raise InputError(
+            f"scene {scene} has no labels, which agent '{agent.config.agent}' needs: use --learner "
+            "none to only explore, or --labels human with an agent other than the oracle"
+        )

@@ -1,0 +1,96 @@
+"""Services whose handlers may block, and clients that block. Refusals cross as `EllError`s."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from ell_interfaces.msg import Error
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
+
+from ell_core.errors import ConfigError, EllError, InputError, LabelError
+from ell_ros.stack_node import StackNode
+
+MAX_CALLS_AT_ONCE = 16
+_POLL_S = 0.02
+_ERRORS: dict[int, type[EllError]] = {
+    Error.LABEL_REFUSED: LabelError,
+    Error.BAD_INPUT: InputError,
+    Error.BAD_SETTING: ConfigError,
+    Error.FAILED: EllError,
+}
+
+
+class NoAnswerError(EllError):
+    """A service did not answer in time."""
+
+
+class Services:
+    """Offers a node's services. Each call runs on a thread, so topics flow meanwhile."""
+
+    def __init__(self, node: StackNode[Any]) -> None:
+        self._node = node
+        self._threads = ThreadPoolExecutor(MAX_CALLS_AT_ONCE)
+        self._group = ReentrantCallbackGroup()
+
+    def offer(self, kind: type, name: str, handler: Callable[[Any, Any], None]) -> None:
+        """`handler(request, response)` fills in the response. It is not called before `prepare`."""
+        node = self._node
+
+        def answer(request: Any, response: Any, answered: Future) -> None:
+            if not node.ready:
+                node.wait_until(lambda: node.ready)
+            try:
+                handler(request, response)
+            except EllError as error:
+                code = next(code for code, known in _ERRORS.items() if isinstance(error, known))
+                response.error = Error(code=code, message=str(error))
+            except OSError as error:
+                response.error = Error(code=Error.FAILED, message=str(error))
+            answered.set_result(None)
+            node.executor.wake()
+
+        async def callback(request: Any, response: Any) -> Any:
+            answered = Future()
+            self._threads.submit(node.guard, lambda: answer(request, response, answered))
+            await answered
+            return response
+
+        node.create_service(kind, name, callback, callback_group=self._group)
+
+
+class Caller:
+    """`caller(field=value)` calls a service and returns its response. Not for callbacks."""
+
+    def __init__(
+        self, node: StackNode[Any], kind: Any, name: str, timeout_s: float | None = None
+    ) -> None:
+        self.timeout_s = timeout_s
+        """How long to wait for the service to appear, and then for its answer; None is for ever."""
+        self._node, self._kind = node, kind
+        self._client = node.create_client(kind, name)
+
+    def __call__(self, **fields: Any) -> Any:
+        node, client, waited_s = self._node, self._client, 0.0
+        while not node.wait_until(client.service_is_ready, _POLL_S):
+            waited_s += _POLL_S
+            if self.timeout_s is not None and waited_s > self.timeout_s:
+                raise self._no_answer()
+        future = client.call_async(self._kind.Request(**fields))
+        future.add_done_callback(lambda _: node.notify())
+        if not node.wait_until(future.done, self.timeout_s):
+            client.remove_pending_request(future)
+            raise self._no_answer()
+        response = future.result()
+        error = getattr(response, "error", None)
+        if error is not None and error.code != Error.NONE:
+            raise _ERRORS.get(error.code, EllError)(error.message)
+        return response
+
+    def _no_answer(self) -> NoAnswerError:
+        return NoAnswerError(
+            f"service '{self._client.srv_name}' did not answer within {self.timeout_s:g} s: "
+            "check that its node is running"
+        )
