@@ -42,7 +42,7 @@ class Evidence(Rule):
     ) -> None:
         config = self.config
         stride = math.ceil(math.sqrt(frame.depth_m.size / MAX_PIXELS))
-        add_depth(records, keyframe, sight_of(frame, box, config, stride))
+        add_depth(records, keyframe, *sight_of(frame, box, config, stride))
         corner_m = box.origin_xy_m(config.cell_m)
         here_m = np.subtract(frame.base.xy_m, corner_m)
         start_m = np.subtract(came_from_xy_m, corner_m)

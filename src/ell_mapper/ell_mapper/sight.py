@@ -14,10 +14,13 @@ from ell_mapper.layer import Box
 
 
 class Sight(NamedTuple):
-    """Positions are metres from the lower-left corner of a box of cells, and above the floor."""
+    """Positions are metres from the lower-left corner of a box of cells, and above the floor.
 
-    depth_m: np.ndarray
-    """(H, W) float32."""
+    The image is kept apart: an array in here would be reference-counted at every pixel.
+    """
+
+    height: int
+    width: int
     fx: float
     fy: float
     cx: float
@@ -33,7 +36,9 @@ class Sight(NamedTuple):
     max_height_m: float
 
 
-def sight_of(frame: DepthFrame, box: Box, config: MapperConfig, stride: int = 1) -> Sight:
+def sight_of(
+    frame: DepthFrame, box: Box, config: MapperConfig, stride: int = 1
+) -> tuple[Sight, np.ndarray]:
     """Every `stride`th pixel, transposed if need be so that image columns run up and down."""
     lens = frame.intrinsics
     depth_m = frame.depth_m[::stride, ::stride]
@@ -42,8 +47,8 @@ def sight_of(frame: DepthFrame, box: Box, config: MapperConfig, stride: int = 1)
     if abs(right[2]) > abs(down[2]):
         depth_m, fx, fy, cx, cy, right, down = depth_m.T, fy, fx, cy, cx, down, right
     corner_m = (*box.origin_xy_m(config.cell_m), frame.floor_z_m)
-    return Sight(
-        np.require(depth_m, np.float32, ["C_CONTIGUOUS", "WRITEABLE"]),
+    sight = Sight(
+        *depth_m.shape,
         *(fx, fy, cx, cy),
         *(right, down, ahead),
         tuple(np.subtract(frame.camera.position_m, corner_m, dtype=float).tolist()),
@@ -52,12 +57,12 @@ def sight_of(frame: DepthFrame, box: Box, config: MapperConfig, stride: int = 1)
         config.obstacle_min_height_m,
         config.obstacle_max_height_m,
     )
+    return sight, np.require(depth_m, np.float32, ["C_CONTIGUOUS", "WRITEABLE"])
 
 
-@njit(cache=True, inline="always")
-def point_at(sight: Sight, v: int, u: int) -> tuple[float, float, float]:
+@njit(cache=True, error_model="numpy")
+def point_at(sight: Sight, v: int, u: int, depth: float) -> tuple[float, float, float]:
     """What a pixel shows; NaN where it has no depth."""
-    depth = np.float64(sight.depth_m[v, u])
     if not 0 < depth < math.inf:
         return math.nan, math.nan, math.nan
     a, b = (u - sight.cx) * (1 / sight.fx), (v - sight.cy) * (1 / sight.fy)
@@ -68,7 +73,7 @@ def point_at(sight: Sight, v: int, u: int) -> tuple[float, float, float]:
     )
 
 
-@njit(cache=True, inline="always")
+@njit(cache=True, error_model="numpy")
 def pixel_of(sight: Sight, x: float, y: float, z: float) -> tuple[int, int, float]:
     """Row, column and depth at which a point would appear; row -1 if it is out of view."""
     x, y, z = x - sight.eye_m[0], y - sight.eye_m[1], z - sight.eye_m[2]
@@ -78,12 +83,12 @@ def pixel_of(sight: Sight, x: float, y: float, z: float) -> tuple[int, int, floa
     u = sight.fx * (x * sight.right[0] + y * sight.right[1] + z * sight.right[2]) / depth
     v = sight.fy * (x * sight.down[0] + y * sight.down[1] + z * sight.down[2]) / depth
     u, v = u + sight.cx + 0.5, v + sight.cy + 0.5
-    if not (0 <= v < sight.depth_m.shape[0] and 0 <= u < sight.depth_m.shape[1]):
+    if not (0 <= v < sight.height and 0 <= u < sight.width):
         return -1, -1, depth
     return int(v), int(u), depth
 
 
-@njit(cache=True, inline="always")
+@njit(cache=True, error_model="numpy")
 def range_of(sight: Sight, x: float, y: float) -> float:
     """Distance from the camera along the ground."""
     return math.sqrt((x - sight.eye_m[0]) ** 2 + (y - sight.eye_m[1]) ** 2)

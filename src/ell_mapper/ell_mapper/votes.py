@@ -26,7 +26,7 @@ class MajorityVote(Rule):
         came_from_xy_m: tuple[float, float],
         bumped: bool,
     ) -> None:
-        _vote(records, keyframe, sight_of(frame, box, self.config))
+        _vote(records, keyframe, *sight_of(frame, box, self.config))
 
     def add_scan(
         self, records: np.ndarray, keyframe: int, sensor_m: np.ndarray, hits_m: np.ndarray
@@ -43,10 +43,10 @@ class MajorityVote(Rule):
 
 
 @njit(cache=True)
-def _vote(records: np.ndarray, keyframe: int, sight: Sight) -> None:
-    for v in range(sight.depth_m.shape[0]):
-        for u in range(sight.depth_m.shape[1]):
-            x, y, z = point_at(sight, v, u)
+def _vote(records: np.ndarray, keyframe: int, sight: Sight, depth_m: np.ndarray) -> None:
+    for v in range(sight.height):
+        for u in range(sight.width):
+            x, y, z = point_at(sight, v, u, depth_m[v, u])
             if z <= sight.max_height_m and range_of(sight, x, y) <= sight.range_m:
                 cell = records[int(y / sight.cell_m), int(x / sight.cell_m)]
                 cell["navigable"] += abs(z) < sight.min_height_m

@@ -16,13 +16,14 @@ from ell_planner.strategy import Goal, Strategy
 
 SPACING_M = 0.35
 """One place is tried in each square of this side."""
-MIN_GAIN_M2 = 0.05
-"""Exploration ends when no view promises this much."""
+MIN_GAIN_M2 = 0.15
+MIN_GAIN_M2_PER_STEP = 0.003
+"""Exploration ends when no view promises this much, in all and for each step that it takes."""
 FULL_GAIN_M2 = 4.0
-GAIN_POWER = 0.5
+GAIN_POWER = 0.7
 """Gain counts by this power, and no further than the full gain: a small patch nearby is then seen
 before a new room, which saves coming back for it."""
-OVERHEAD_STEPS = 3.0
+OVERHEAD_STEPS = 6.0
 """Added to every goal's cost, so that a single turn is not always best."""
 UNSEEN_PLACE_STEPS = 8.0
 """Added to the cost of a place whose own floor is unknown."""
@@ -62,7 +63,7 @@ class BestView(Strategy):
             knowledge.floor_ranges,
             config.radius_m / config.cell_m,
             config.cell_m,
-            (MIN_GAIN_M2, FULL_GAIN_M2, GAIN_POWER),
+            (MIN_GAIN_M2, MIN_GAIN_M2_PER_STEP, FULL_GAIN_M2, GAIN_POWER),
         )
         if place < 0:
             return None
@@ -140,10 +141,10 @@ def _best_view(
     ranges: np.ndarray,
     radius: float,
     cell_m: float,
-    worth: tuple[float, float, float],
+    worth: tuple[float, float, float, float],
 ) -> tuple[int, float, float]:
     """The best place (-1 for none), heading and gain. Places are tried from the cheapest up."""
-    min_gain_m2, full_gain_m2, power = worth
+    min_gain_m2, min_rate, full_gain_m2, power = worth
     turns = np.arange(0, RAYS, max(round(turn_rad / math.tau * RAYS), 1))
     best, best_score = (-1, 0.0, 0.0), 0.0
     for i in np.argsort(moves, kind="mergesort"):
@@ -151,7 +152,7 @@ def _best_view(
             break
         gains = view_gains(sight, places[i, 0], places[i, 1], yaw, turns, ranges, radius, cell_m)
         for turn, gain_m2 in zip(turns, gains * cell_m**2):  # noqa: B905 (numba has no `strict`)
-            if gain_m2 >= min_gain_m2:
+            if gain_m2 >= max(min_gain_m2, min_rate * moves[i]):
                 heading = yaw + turn * math.tau / RAYS
                 cost = moves[i] + angle_between(arrival[i], heading) / turn_rad
                 score = min(gain_m2, full_gain_m2) ** power / cost
