@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ell_sim_bridge.houses import decor, fittings, seats, shell, storage
+from ell_sim_bridge.houses.floor_plan import Room
 from ell_sim_bridge.houses.layout import Layout
 from ell_sim_bridge.houses.piece import Piece, centred, divide, middle
 from ell_sim_bridge.houses.style import Style
@@ -13,7 +14,28 @@ from ell_sim_bridge.houses.style import Style
 Maker = Callable[[Style], Piece]
 
 
-def furnish(style: Style, layout: Layout) -> None:
+ESSENTIALS = {
+    "living": {"sofa", "table"},
+    "kitchen": {"counter", "sink", "appliances"},
+    "dining": {"table", "chair"},
+    "bedroom": {"bed"},
+    "bathroom": {"toilet", "sink"},
+    "office": {"table", "chair"},
+}
+ATTEMPTS = 5
+
+
+def furnished(style: Style, room: Room, rooms: Sequence[Room]) -> Layout | None:
+    """One room of a plan, furnished; None if its essentials do not fit."""
+    for _ in range(ATTEMPTS):
+        layout = Layout(style, room, rooms)
+        _furnish(style, layout)
+        if ESSENTIALS.get(room.kind, set()) <= {piece.label for piece in layout.instances()}:
+            return layout
+    return None
+
+
+def _furnish(style: Style, layout: Layout) -> None:
     """Doors first, then what the room is for, then windows, lesser furniture and pictures."""
     kind = layout.room.kind
     main, extras = _RECIPES[kind]
@@ -21,7 +43,8 @@ def furnish(style: Style, layout: Layout) -> None:
     if kind in ("living", "corridor"):
         shell.add_closed_door(style, layout)
     main(style, layout)
-    _add_windows(style, layout)
+    if not layout.windows_m:
+        _add_windows(style, layout)
     for make in extras[: 2 + round(layout.room.area_m2 / style.between(3, 4.5))]:
         layout.against_wall(make(style), corner=make in _CORNER_PIECES)
     perimeter_m = sum(wall.length_m for wall in layout.walls)
@@ -40,8 +63,9 @@ def _add_windows(style: Style, layout: Layout) -> None:
     sill_m = 1.1 if layout.room.kind == "kitchen" else style.pick((0.45, 0.85, 0.95))
     for _ in range(1 + int(layout.room.area_m2 / 14)):
         shell.add_window(style, layout, style.between(0.9, 1.9), sill_m)
-    if not layout.windows_m:
-        shell.add_window(style, layout, 0.8, 1.1)
+    for width_m in (1.0, 0.8, 0.6):
+        if not layout.windows_m:
+            shell.add_window(style, layout, width_m, 1.1)
 
 
 def _rug(style: Style, width_m: float, depth_m: float) -> Piece:
@@ -109,6 +133,7 @@ def _kitchen(style: Style, layout: Layout) -> None:
                 break
         if wall_units:
             layout.against_wall(fittings.fridge(style), corner=True)
+            _add_windows(style, layout)
     if not (style.chance(0.5) and layout.in_the_open(fittings.island(style, finish, top), 0.7)):
         layout.in_the_open(_dining_set(style, 1), 0.1)
 

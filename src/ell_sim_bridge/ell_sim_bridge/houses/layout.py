@@ -48,6 +48,9 @@ class Layout:
                 entries_m.append(wall.point_m((low + high) / 2, 0.45)[:2])
         self._entries = tuple(self._cells(np.array(entries_m)).astype(int).T)
 
+    def instances(self) -> list[Piece]:
+        return [instance for piece in self.pieces for instance in piece.instances()]
+
     def put(self, piece: Piece, at_m: Point, yaw_rad: float) -> bool:
         """Put a piece exactly there, if it fits."""
         return self._put(piece, _claims(piece), at_m, yaw_rad)

@@ -54,7 +54,7 @@ def bake(style: Style, layout: Layout, lit: Solid, shadowing: Solid) -> np.ndarr
         samples = np.clip((at_m + _LIGHT_SPREAD_M - low_m) / VOXEL_M, 0.2, size - 0.2)
         light += np.outer(_direct(voxels, starts, lit.normals, samples), colour)
     # Like a camera, compress highlights rather than clip them.
-    return 1 - np.exp(-style.exposure * (0.2 + light))
+    return 1 - np.exp(-style.exposure * (0.27 + light))
 
 
 def _tint(warmth: float) -> np.ndarray:

@@ -31,7 +31,7 @@ def door_leaf(style: Style, width_m: float, rows: int) -> Piece:
 
 
 def _add_casing(style: Style, piece: Piece, x: Span, y: Span) -> None:
-    """Two posts and a lintel around an opening. They line it by 5 mm, which hides the wall's edge."""
+    """Two posts and a lintel. They reach 5 mm into the opening, to hide the wall's edge."""
     top_m = DOOR_HEIGHT_M - 0.005
     piece.box(style.trim, (x[0] - CASING_M, x[0] + 0.005), y, (0, top_m))
     piece.box(style.trim, (x[1] - 0.005, x[1] + CASING_M), y, (0, top_m))

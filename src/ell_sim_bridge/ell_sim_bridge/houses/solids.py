@@ -101,7 +101,7 @@ def pierced_panel(x: Span, z: Span, holes: Sequence[tuple[Span, Span]], facet_m:
 
 
 def box(x: Span, y: Span, z: Span, radius_m: float = 0.0) -> Solid:
-    """A box, with its edges rounded if a radius is given. The ends of a span may be in any order."""
+    """A box, with its edges rounded if a radius is given. A span's ends may be in any order."""
     spans = [(min(span), max(span)) for span in (x, y, z)]
     radius_m = min(radius_m, *(0.48 * (high - low) for low, high in spans))
     slender = sorted(high - low for low, high in spans)[1] < 0.1

@@ -39,7 +39,7 @@ class Style(Dice):
         self.exposure = self.between(0.9, 1.45)
         self.whites = [self._tone((0.06, 0.16), (0.0, 0.12), (0.84, 0.97)) for _ in range(2)]
         self.neutrals = [self._tone((0.04, 0.14), (0.0, 0.3), (0.4, 0.85)) for _ in range(3)]
-        self.accents = [self._tone((0.0, 1.0), (0.2, 0.6), (0.35, 0.8)) for _ in range(3)]
+        self.accents = [self._tone((0.0, 1.0), (0.15, 0.48), (0.35, 0.75)) for _ in range(3)]
         self.timbers = [self._timber() for _ in range(3)]
         self.colours = self.whites + self.neutrals + self.accents
 

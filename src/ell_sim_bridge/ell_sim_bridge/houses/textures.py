@@ -124,7 +124,7 @@ def landscape(dice: Dice) -> np.ndarray:
     sky = colour(dice.between(0.52, 0.62), dice.between(0.05, 0.45), dice.between(0.85, 1))
     image = _blend(sky, np.ones(3), _V + 0.2 * clouds(dice))
     for horizon in np.sort(dice.rng.uniform(0.35, 0.9, 3)):
-        land = colour(dice.between(0.08, 0.38), dice.between(0.2, 0.55), 1.15 - 0.7 * horizon)
+        land = colour(dice.between(0.08, 0.36), dice.between(0.1, 0.45), 1.0 - 0.65 * horizon)
         below = 40 * (_V - horizon + 0.06 * clouds(dice)[0])
         image = _blend(image, _shaded(land, 0.13 * np.tile(clouds(dice)[::2, ::2], (2, 2))), below)
     return image
