@@ -1,0 +1,1 @@
+"""The fast learner: a small head on a frozen backbone."""
