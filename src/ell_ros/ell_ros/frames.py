@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections import deque
 from functools import partial
 from typing import Any
 
+from ell_interfaces.msg import ActionResult
 from geometry_msgs.msg import PoseStamped
+from nav_msgs.msg import Path
 from sensor_msgs.msg import CameraInfo, Image
 
 from ell_core.frame import DepthFrame, Frame
 from ell_core.pose import Pose
 from ell_ros import qos
 from ell_ros.camera_info import fill_camera_info, read_lens
+from ell_ros.corrections import MapCorrection, read_correction
 from ell_ros.images import read_depth_m, read_rgb
 from ell_ros.messages import CAMERA_FRAME, MAP_FRAME, image_message, stamp_of
 from ell_ros.poses import fill_header, fill_pose, read_pose
@@ -89,6 +93,42 @@ class FrameInbox:
     def _receive(self, name: str, message: Any) -> None:
         if parts := self._sync.add(name, stamp_of(message), message):
             self._newest = parts
+
+
+class StepInbox(FrameInbox):
+    """Frames together with what says how to take them: action results and map corrections."""
+
+    def __init__(self, node: StackNode[Any], *, colour: bool = True) -> None:
+        super().__init__(node, colour=colour)
+        self.corrections: deque[Path] = deque()
+        self._lockstep = node.config.lockstep
+        self._results: deque[ActionResult] = deque()
+        self._corrected_ns = -1
+        node.subscribe(ActionResult, "action_result", self._results.append, qos.EVENTS)
+        if not self._lockstep:
+            node.subscribe(Path, "map_correction", self.corrections.append, qos.EVENTS)
+
+    @property
+    def fresh(self) -> bool:
+        """A frame can be taken: it is in the current map, and in lockstep its result is here."""
+        usable = super().fresh and self.stamp_ns >= self._corrected_ns
+        return usable and (not self._lockstep or self.has_result(self.stamp_ns))
+
+    def has_result(self, time_ns: int) -> bool:
+        """Whether an action ended at a frame with this stamp, or at one that was dropped before."""
+        return bool(self._results) and stamp_of(self._results[0]) <= time_ns
+
+    def take_result(self, time_ns: int) -> ActionResult | None:
+        result = None
+        while self.has_result(time_ns):
+            result = self._results.popleft()
+        return result
+
+    def take_correction(self) -> MapCorrection:
+        """Frames of the map that it replaces are dropped from now on."""
+        correction = read_correction(self.corrections.popleft())
+        self._corrected_ns = correction.stamp_ns
+        return correction
 
 
 def _without_colour(parts: dict[str, Any]) -> dict[str, Any]:

@@ -119,13 +119,13 @@ class StackNode(Node, Generic[C]):
         return bool(met)
 
     @contextmanager
-    def timed(self, stage: str) -> Iterator[None]:
-        """Charge a stage in the episode's summary."""
+    def timed(self, stage: str, weight: int = 1) -> Iterator[None]:
+        """Charge a stage in the episode's summary; a weight of -1 takes a part out again."""
         start_s = time.perf_counter()
         try:
             yield
         finally:
-            self._stage_seconds[stage] += time.perf_counter() - start_s
+            self._stage_seconds[stage] += weight * (time.perf_counter() - start_s)
 
     def report(self) -> None:
         """Publish this node's status."""

@@ -1,0 +1,112 @@
+"""A stack of nodes as plain data, which launch files and the one-process mode both read.
+
+`ros2 launch` may run outside the project's environment, so this imports the standard library only.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    """`<package>.node` holds the node's class, and is installed as the executable `name`."""
+
+    package: str
+    name: str
+    class_name: str
+
+
+@dataclass(frozen=True)
+class Argument:
+    """A launch argument. One with no default is a setting, whose node has the default."""
+
+    name: str
+    description: str
+    default: str = ""
+
+
+@dataclass(frozen=True)
+class Stack:
+    """What to start, for one set of arguments."""
+
+    nodes: tuple[NodeSpec, ...]
+    """The bridge first."""
+    settings: Mapping[str, str]
+    """Every node gets them all, and takes those that it has."""
+    namespace: str = ""
+    params_files: tuple[str, ...] = ()
+    """Later ones win, and `settings` win over them all."""
+    rviz: bool = False
+    environment: Mapping[str, str] = field(default_factory=dict)
+    own_tf: bool = False
+    """The bridge publishes TF itself, within the namespace."""
+
+    def ros_arguments(self) -> list[str]:
+        """What follows --ros-args, the same for every node."""
+        settings = {"nodes": ",".join(node.name for node in self.nodes[1:]), **self.settings}
+        arguments = ["-r", f"__ns:=/{self.namespace.strip('/')}"]
+        for path in self.params_files:
+            arguments += ["--params-file", path]
+        for name, value in settings.items():
+            # Quoted, so that ROS does not guess a type: each setting's own class reads the text.
+            quoted = value if name == "use_sim_time" else json.dumps(value, ensure_ascii=False)
+            arguments += ["-p", f"{name}:={quoted}"]
+        return arguments
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A launch file: its arguments, and the stack that they give."""
+
+    arguments: tuple[Argument, ...]
+    build: Callable[[Mapping[str, str]], Stack]
+
+    def stack(self, given: Mapping[str, str]) -> Stack:
+        values = {**{argument.name: argument.default for argument in self.arguments}, **given}
+        return self.build({name: value for name, value in values.items() if value != ""})
+
+
+class ArgumentError(ValueError):
+    """A launch argument cannot be used. The message is one line: the cause, then the fix."""
+
+
+STAGES = (
+    NodeSpec("ell_mapper", "mapper", "MapperNode"),
+    NodeSpec("ell_planner", "planner", "PlannerNode"),
+    NodeSpec("ell_perception", "perception", "PerceptionNode"),
+    NodeSpec("ell_policy", "policy", "PolicyNode"),
+    NodeSpec("ell_experiments", "recorder", "RecorderNode"),
+)
+ANNOTATOR = NodeSpec("ell_annotator", "annotator", "AnnotatorNode")
+
+
+def take_flag(values: dict[str, str], name: str) -> bool:
+    """Remove a true-or-false argument from `values`, and give it."""
+    value = values.pop(name, "false").lower()
+    if value not in ("true", "false", "1", "0"):
+        raise ArgumentError(f"argument '{name}' is {value!r}: give true or false")
+    return value in ("true", "1")
+
+
+def take_params_files(values: dict[str, str]) -> tuple[str, ...]:
+    """Remove `params_file` from `values`, and give it if it was set."""
+    if "params_file" not in values:
+        return ()
+    path = Path(values.pop("params_file")).expanduser()
+    if not path.is_file():
+        raise ArgumentError(f"params_file {path} is missing: check the path")
+    return (str(path.absolute()),)
+
+
+def local_discovery() -> dict[str, str]:
+    """Variables that keep DDS on this machine, unless the user has said how far it should go."""
+    if {"ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_LOCALHOST_ONLY"} & os.environ.keys():
+        return {}
+    if os.environ.get("ROS_DISTRO") == "humble":
+        return {"ROS_LOCALHOST_ONLY": "1"}
+    return {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}

@@ -1,0 +1,208 @@
+"""Perception as a node: frames in, segmentations out. Its labels are in `node_labels`."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+from ell_interfaces import msg, srv
+from sensor_msgs.msg import Image, PointCloud2
+from std_msgs.msg import Header, String
+
+from ell_core.errors import InputError
+from ell_core.frame import Frame
+from ell_perception.config import PerceptionConfig
+from ell_perception.node_labels import LabelDesk
+from ell_perception.perception import Perception
+from ell_perception.probe import Probe
+from ell_ros import clouds, host, messages, qos
+from ell_ros.config import NodeConfig
+from ell_ros.frames import StepInbox
+from ell_ros.poses import stamp_ns
+from ell_ros.services import Services
+from ell_ros.stack_node import StackNode
+
+LOOK_PERIOD_S = 0.4
+"""On a robot, frames between actions are looked at only this often."""
+CLOUD_PERIOD_S = 5.0
+LIVE_CLOUD_VIEWS = 4
+"""Views that are segmented anew for each live cloud."""
+LAST_CLOUD_VIEWS = 16
+"""The same for the cloud of a run that is interrupted, which should end soon."""
+FIRST_FRAME_S = 10.0
+LINGER_S = 15.0
+"""When it is stopped, the node goes on answering the recorder for this long at most."""
+
+
+class Settings(PerceptionConfig, NodeConfig):
+    """Settings of perception's node."""
+
+
+class PerceptionNode(StackNode[Settings]):
+    perception: Perception
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("perception", Settings, **options)
+        self._run_folder: deque[String] = deque(maxlen=1)
+        self._frame: Frame | None = None
+        self._observed_ns = -1
+        self._observed_s = self._cloud_s = 0.0
+        self._probe: Probe | None = None
+
+        self._inbox = StepInbox(self)
+        self.subscribe(String, "run_folder", self._run_folder.append, qos.LATCHED)
+        self._pictures = {
+            topic: self.advertise(Image, topic, qos.STREAM)
+            for topic in ("segmentation", "overlay", "propagated", "uncertainty")
+        }
+        self._cloud = self.advertise(PointCloud2, "semantic_cloud", qos.LATCHED)
+        self._step_done = self.advertise(Header, "step_done", qos.EVENTS)
+        services = Services(self)
+        self._labels = LabelDesk(self, services)
+        services.offer(srv.GetPercept, "get_percept", self._give_percept)
+        services.offer(srv.GetCloud, "get_cloud", self._give_cloud)
+        services.offer(srv.Segment, "segment", self._segment)
+        services.offer(srv.Segment, "probe", self._segment_probe)
+        services.offer(srv.UsePath, "save_model", self._save)
+        services.offer(srv.UsePath, "load_model", self._load)
+
+    def prepare(self) -> None:
+        self.wait_until(lambda: self._run_folder)
+        self.perception = Perception(self.config, Path(self._run_folder[0].data) / "model")
+        self._labels.start()
+
+    def begin_episode(self, event: msg.Episode) -> None:
+        self._frame = self._probe = None
+        self.perception.begin_building(event.scene, messages.read_classes(event.classes) or None)
+        self._labels.begin_building()
+
+    def end_episode(self, event: msg.Episode) -> None:
+        self._labels.wait_until_refined()
+        self.perception.save()
+
+    def close(self) -> None:
+        if self.episode is None or self._frame is None:
+            return
+        # Every label and every set of weights is on disk already. This adds the rest, unless a
+        # long refinement is in the way.
+        saving = self.spawn(self.perception.save)
+        self.report()
+        deadline_s = time.monotonic() + LINGER_S
+        self.wait_until(lambda: self.statuses["recorder"].stopping, LINGER_S)
+        saving.join(max(deadline_s - time.monotonic(), 0))
+
+    def has_work(self) -> bool:
+        inbox = self._inbox
+        if self.episode is None or not inbox.fresh:
+            return bool(inbox.corrections)
+        awaited = inbox.has_result(inbox.stamp_ns)
+        return awaited or bool(inbox.corrections) or self._is_due(self._observed_s, LOOK_PERIOD_S)
+
+    def work(self) -> None:
+        if self._inbox.corrections:
+            correction = self._inbox.take_correction()
+            self.perception.relocate(correction)
+            self._labels.relocate(correction)
+            return
+        frame = self._inbox.take()
+        time_ns, result = frame.stamp_ns, self._inbox.take_result(frame.stamp_ns)
+        if self.config.lockstep and self._frame and result and result.action == msg.Action.ANNOTATE:
+            frame = self._frame  # the same view, whose features perception still holds
+        with self.timed("perception"):
+            self.perception.observe(frame)
+        self._frame, self._observed_ns, self._observed_s = frame, time_ns, time.monotonic()
+        self.notify()
+        self._show(frame, time_ns)
+        if self.config.lockstep:
+            self._step_done.publish(messages.header(time_ns, self.get_name()))
+
+    def current_frame(self, not_before: Any) -> tuple[Frame, int]:
+        """The frame last observed and its stamp, once that is at least `not_before`."""
+        wanted_ns = stamp_ns(not_before)
+        patience_s = None if wanted_ns else FIRST_FRAME_S
+        arrived = self.wait_until(
+            lambda: self._frame and self._observed_ns >= wanted_ns, patience_s
+        )
+        if not arrived or self._frame is None:
+            raise InputError("no frame has come: check that the bridge is publishing")
+        return self._frame, self._observed_ns
+
+    @staticmethod
+    def _is_due(last_s: float, period_s: float) -> bool:
+        return time.monotonic() >= last_s + period_s
+
+    def _show(self, frame: Frame, time_ns: int) -> None:
+        """These run the network, so they are made only for someone who listens."""
+        topics = [name for name, topic in self._pictures.items() if topic.get_subscription_count()]
+        if topics:
+            with self.timed("perception"):
+                percept = self.perception.percept()
+            pictures = {
+                "segmentation": (percept.segmentation, "16SC1"),
+                "overlay": (
+                    self.perception.classes.overlay(frame.rgb, percept.segmentation),
+                    "rgb8",
+                ),
+                "propagated": (percept.propagated, "16SC1"),
+                "uncertainty": (percept.uncertainty, "32FC1"),
+            }
+            for name in topics:
+                self._pictures[name].publish(messages.image_message(*pictures[name], time_ns))
+        if self._is_due(self._cloud_s, CLOUD_PERIOD_S) and self._cloud.get_subscription_count():
+            self._publish_cloud(LIVE_CLOUD_VIEWS)
+
+    def _publish_cloud(self, max_views: int | None) -> PointCloud2:
+        cloud = self.perception.semantic_cloud(max_views)
+        message = clouds.cloud_message(cloud, self.perception.classes, max(self._observed_ns, 0))
+        self._cloud.publish(message)
+        self._cloud_s = time.monotonic()
+        return message
+
+    def _give_percept(self, request: Any, response: Any) -> None:
+        _, time_ns = self.current_frame(request.not_before)
+        with self.timed("perception"):
+            percept = self.perception.percept()
+        response.segmentation = messages.labels_message(percept.segmentation, time_ns)
+        response.propagated = messages.labels_message(percept.propagated, time_ns)
+        response.uncertainty = messages.image_message(percept.uncertainty, "32FC1", time_ns)
+        response.novelty = float(percept.novelty)
+
+    def _give_cloud(self, request: Any, response: Any) -> None:
+        response.cloud = self._publish_cloud(LAST_CLOUD_VIEWS if self.stopping.is_set() else None)
+        response.classes = messages.classes_message(self.perception.classes)
+
+    def _segment(self, request: Any, response: Any) -> None:
+        frames = map(messages.read_frame, request.frames)
+        self._fill(response, [self.perception.segment(f, request.inputs or None) for f in frames])
+
+    def _segment_probe(self, request: Any, response: Any) -> None:
+        """Keeps the frames and their features, so that a request with none segments them again."""
+        if request.frames:
+            self._probe = self.perception.probe([messages.read_frame(f) for f in request.frames])
+        if self._probe is None:
+            raise InputError("the probe has no frames in this building: send some")
+        with self.timed("scoring"):
+            self._fill(response, self._probe.segment(request.inputs or None))
+
+    def _fill(self, response: Any, labels: list[Any]) -> None:
+        response.labels = [messages.labels_message(image) for image in labels]
+        response.classes = messages.classes_message(self.perception.classes)
+
+    def _save(self, request: Any, response: Any) -> None:
+        self.perception.save(Path(request.path).expanduser() if request.path else None)
+
+    def _load(self, request: Any, response: Any) -> None:
+        self.perception.load(Path(request.path).expanduser())
+        if self._frame:
+            self.perception.observe(self._frame)
+        self._labels.begin_building()
+
+
+def main() -> None:
+    host.main(PerceptionNode)
+
+
+if __name__ == "__main__":
+    main()
