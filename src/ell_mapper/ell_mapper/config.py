@@ -20,4 +20,4 @@ class MapperConfig(MapRangeConfig):
     """The occupancy map."""
 
     mapper: Literal["evidence", "paper"] = "evidence"
-    """`evidence` also maps drops and bumps and forgets what has gone; `paper` is a majority vote."""
+    """`evidence` maps drops and bumps too, and forgets what has gone; `paper` counts votes."""

@@ -8,10 +8,12 @@ table says nothing about the table.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from numba import njit
 
-from ell_mapper.obstacle_tops import HEIGHT_SLACK, RANGE_SLACK, obstacle_tops
+from ell_mapper.obstacle_tops import HEIGHT_SLACK, HORIZON_BAND_M, RANGE_SLACK, obstacle_tops
 from ell_mapper.rule import PLACE_FIELDS
 from ell_mapper.sight import Sight, pixel_of, point_at, range_of
 
@@ -23,6 +25,7 @@ RECORD = np.dtype(
         ("score", "i1"),  # occupied while above zero
         ("source", "i1"),
         ("floor", "?"),
+        ("overhang", "?"),  # floor has been seen beneath the obstacle
     ],
     align=True,
 )
@@ -36,6 +39,8 @@ MAX_SCORE = 3
 OVERHANG_M = 0.5
 """Floor does not count while the space over it is hidden by something this near, like the back
 of a chair: the seat may be there."""
+MAX_DROP_M = 6.0
+"""A reading deeper below the floor than two storeys is a fault of the camera."""
 SEEN_PAST_M = 0.03
 """Depth must reach this far past a witness to speak against it."""
 
@@ -56,6 +61,7 @@ def add_depth(records: np.ndarray, keyframe: int, sight: Sight, depth_m: np.ndar
                 cell["floor"], cell["keyframe"] = True, keyframe
             gone = cell["score"] > 0 and _has_gone(sight, depth_m, cell, x, y, range_m, floor)
             if top_z > 0:
+                cell["overhang"] = floor or (cell["overhang"] and cell["score"] > 0)
                 # The highest witness is the easiest to see again, and the last to be driven under.
                 if gone or cell["score"] == 0 or top_z > cell["z_m"] - sight.cell_m:
                     cell["x_m"], cell["y_m"] = tops[row, column, 0] - x, tops[row, column, 1] - y
@@ -77,20 +83,35 @@ def _ground_at(
     v, u, _ = pixel_of(sight, x, y, 0.0)
     if v < 0:
         return False, False
+    has_depth = depth_m[v, u] > 0
+    v, u = _with_depth(depth_m, v, u)
     z = point_at(sight, v, u, depth_m[v, u])[2]
-    if not z < sight.min_height_m:
+    if not -MAX_DROP_M < z < sight.min_height_m:
         return False, False
-    if z < -1.5 * sight.min_height_m - HEIGHT_SLACK * range_m:
-        return False, True
+    drop_z = -1.5 * sight.min_height_m - HEIGHT_SLACK * range_m
+    if z < drop_z:
+        return False, has_depth
+    # The far side of a stairwell is as high as floor in one place, but goes on below.
+    v, u, _ = pixel_of(sight, x, y, 1.5 * drop_z)
+    if v >= 0 and -MAX_DROP_M < point_at(sight, v, u, depth_m[v, u])[2] < drop_z:
+        return False, False
     # The foot of a wall is as low as floor, so the air over the whole cell must be seen too.
     margin_m = sight.cell_m / 2 + RANGE_SLACK / 6 * range_m**2
-    for z in (2 * sight.min_height_m, 0.3 * sight.max_height_m, 0.5 * sight.max_height_m):
+    for z, hiding_m in (
+        (2 * sight.min_height_m, math.inf),
+        (0.3 * sight.max_height_m, OVERHANG_M),
+        (0.5 * sight.max_height_m, OVERHANG_M),
+    ):
         v, u, depth = pixel_of(sight, x, y, z)
-        if v < 0:
+        if v >= 0:
+            v, u = _with_depth(depth_m, v, u)
+        if v < 0 or not depth_m[v, u] > 0:
+            if hiding_m == math.inf:
+                return False, False
             continue
-        half = int(sight.fx * sight.cell_m / 2 / depth + 0.5)
-        for near_u in (max(u - half, 0), u, min(u + half, depth_m.shape[1] - 1)):
-            if depth - OVERHANG_M < depth_m[v, near_u] < depth + margin_m:
+        half = int(sight.fx * sight.cell_m / 2 / depth) + 1
+        for near_u in (max(u - half, 0), u, min(u + half, sight.width - 1)):
+            if max(depth - hiding_m, 0.0) < depth_m[v, near_u] < depth + margin_m:
                 return False, False
     return True, False
 
@@ -109,18 +130,30 @@ def _has_gone(
     if cell["source"] == FLOOR_LEVEL:
         return floor
     # From much farther off than it was seen, a thin thing falls between the pixels.
-    if cell["source"] == INVISIBLE or range_m > 1.5 * cell["range_m"] + 1:
+    if cell["source"] == INVISIBLE or range_m > 1.5 * cell["range_m"] + 2:
         return False
     v, u, depth = pixel_of(sight, x + cell["x_m"], y + cell["y_m"], np.float64(cell["z_m"]))
     height, width = depth_m.shape
     if v < 0 or not depth_m[v, u] > depth + SEEN_PAST_M:
-        # Behind an obstacle that has gone there may be nothing within the camera's range.
-        return v >= 0 and floor and _is_blank(depth_m, v, u)
+        # A tall thing that has gone may have nothing behind it within the camera's range. But a
+        # table top that gives no depth from here is still there.
+        tall = cell["z_m"] > sight.eye_m[2] - HORIZON_BAND_M and not cell["overhang"]
+        return v >= 0 and floor and tall and _is_blank(depth_m, v, u)
     for near_v in range(max(v - 1, 0), min(v + 2, height)):
         for near_u in range(max(u - 1, 0), min(u + 2, width)):
             if 0 < depth_m[near_v, near_u] < depth:
                 return False
     return True
+
+
+@njit(cache=True, error_model="numpy")
+def _with_depth(depth_m: np.ndarray, v: int, u: int) -> tuple[int, int]:
+    """A pixel, or a neighbour if only that has depth: dark floors lose every other pixel."""
+    for near_v in (v, min(v + 1, depth_m.shape[0] - 1), max(v - 1, 0)):
+        for near_u in (u, min(u + 1, depth_m.shape[1] - 1), max(u - 1, 0)):
+            if depth_m[near_v, near_u] > 0:
+                return near_v, near_u
+    return v, u
 
 
 @njit(cache=True, error_model="numpy")

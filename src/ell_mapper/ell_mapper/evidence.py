@@ -24,6 +24,8 @@ from ell_mapper.sight import sight_of
 
 MAX_PIXELS = 100_000
 """Larger images are thinned to this: pixels then still fall closer together than cells."""
+BUMP_HALF_ARC_RAD = 0.45
+"""A bumper does not tell where it was touched. A wider mark would close gaps that are open."""
 
 
 class Evidence(Rule):
@@ -67,8 +69,12 @@ class Evidence(Rule):
         seen = (records["score"] > 0) & (records["source"] == CAMERA)
         if (seen & (ahead > 0) & (off_track < radius_m + cell_m)).any():
             return
-        gap_m = np.hypot(ahead, aside) - radius_m
-        patch = (ahead > 0) & (abs(aside) < 0.7 * radius_m) & (gap_m > 0) & (gap_m < 1.5 * cell_m)
+        gap_m, bearing = np.hypot(ahead, aside) - radius_m, np.arctan2(aside, ahead)
+        # Next to an earlier bump, it is most likely more of the same thing.
+        felt = (records["score"] > 0) & (records["source"] >= FLOOR_LEVEL)
+        felt &= (ahead > 0) & (gap_m < radius_m)
+        contact = bearing[felt][gap_m[felt].argmin()].clip(-1, 1) if felt.any() else 0.0
+        patch = (abs(bearing - contact) < BUMP_HALF_ARC_RAD) & (gap_m > 0) & (gap_m < 1.5 * cell_m)
         unseen_floor = (ahead > 0) & (off_track < radius_m) & ~records["floor"]
         records["source"][patch] = FLOOR_LEVEL if unseen_floor.any() else INVISIBLE
         records["score"][patch] = 1

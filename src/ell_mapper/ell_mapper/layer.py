@@ -100,8 +100,9 @@ class Layer:
         needed = self.box.union(box)
         if needed.size > MAX_CELLS:
             raise InputError(
-                f"the map would be {needed.shape[1]:,} by {needed.shape[0]:,} cells, past the limit "
-                f"of {MAX_CELLS:,}: check that poses are in metres and do not jump, or raise cell_m"
+                f"the map would be {needed.shape[1]:,} by {needed.shape[0]:,} cells, past the "
+                f"limit of {MAX_CELLS:,}: check that poses are in metres and do not jump, "
+                "or raise cell_m"
             )
         # Spare room in proportion to the size keeps the copying per step constant on average.
         roomy = needed.union(box.padded(max(needed.shape) // 4))

@@ -96,8 +96,9 @@ def _parts_of_level_gap(sight: Sight, column: np.ndarray, x: float, y: float, z:
     gap_m = math.sqrt(dx**2 + dy**2) if rise_m < MAX_LEVEL_RISE_M else math.inf
     level = 4 * rise_m < gap_m < MAX_LEVEL_GAP_M and abs(z - sight.eye_m[2]) > HORIZON_BAND_M
     column["level"] = column["level"] + 1 if level else 0
-    # Noise makes single pairs on a wall level by chance.
-    return 1 + int(2 * gap_m / sight.cell_m) if column["level"] > 1 else 0
+    # Noise makes single pairs on a wall level by chance, but not far apart.
+    sure = level and (column["level"] > 1 or gap_m > RANGE_SLACK * range_of(sight, x, y) ** 2)
+    return 1 + int(2 * gap_m / sight.cell_m) if sure else 0
 
 
 @njit(cache=True, error_model="numpy")

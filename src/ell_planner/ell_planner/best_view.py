@@ -16,9 +16,11 @@ from ell_planner.strategy import Goal, Strategy
 
 SPACING_M = 0.35
 """One place is tried in each square of this side."""
-MIN_GAIN_M2 = 0.15
+MIN_GAIN_SHARE = 0.0025
+MIN_GAIN_LIMITS_M2 = (0.05, 0.25)
 MIN_GAIN_M2_PER_STEP = 0.003
-"""Exploration ends when no view promises this much, in all and for each step that it takes."""
+"""Exploration ends when no view promises this share of the floor mapped so far (within the limits),
+and this much for each step that it takes."""
 FULL_GAIN_M2 = 4.0
 GAIN_POWER = 0.7
 """Gain counts by this power, and no further than the full gain: a small patch nearby is then seen
@@ -41,7 +43,9 @@ class BestView(Strategy):
         terrain = knowledge.terrain(box)
         tree = path_tree(terrain.costs, terrain.robot_rc, limit=limit)
         spacing = max(round(SPACING_M / config.cell_m), 1)
-        places_rc = np.vstack([terrain.robot_rc, _places(tree.cost, terrain.costs, box, spacing)])
+        unknown = terrain.cells == UNKNOWN
+        places_rc = _places(tree.cost, terrain.costs, unknown, box, spacing)
+        places_rc = np.vstack([terrain.robot_rc, places_rc])
         steps, arrival_rad = _journeys(
             tree,
             places_rc,
@@ -50,9 +54,10 @@ class BestView(Strategy):
             config.turn_rad,
             round(DIRECTION_M / config.cell_m),
         )
-        steps[1:] += UNSEEN_PLACE_STEPS * (terrain.cells[tuple(places_rc[1:].T)] == UNKNOWN)
+        steps[1:] += UNSEEN_PLACE_STEPS * unknown[tuple(places_rc[1:].T)]
         places = places_rc[:, ::-1] + 0.5
         places[0] = terrain.in_cells(base.xy_m)
+        min_gain_m2 = float(np.clip(MIN_GAIN_SHARE * knowledge.explored_m2, *MIN_GAIN_LIMITS_M2))
         place, yaw_rad, gain_m2 = _best_view(
             knowledge.sight(box),
             places,
@@ -63,7 +68,7 @@ class BestView(Strategy):
             knowledge.floor_ranges,
             config.radius_m / config.cell_m,
             config.cell_m,
-            (MIN_GAIN_M2, MIN_GAIN_M2_PER_STEP, FULL_GAIN_M2, GAIN_POWER),
+            (min_gain_m2, MIN_GAIN_M2_PER_STEP, FULL_GAIN_M2, GAIN_POWER),
         )
         if place < 0:
             return None
@@ -84,7 +89,7 @@ class BestView(Strategy):
             self.config.radius_m / cell_m,
             cell_m,
         )
-        return gain * cell_m**2 > max(KEPT_SHARE * goal.gain_m2, MIN_GAIN_M2 / 2)
+        return gain * cell_m**2 > KEPT_SHARE * goal.gain_m2
 
     def retire(self, goal: Goal) -> None:
         assert goal.yaw_rad is not None
@@ -92,8 +97,10 @@ class BestView(Strategy):
 
 
 @njit(cache=True)
-def _places(reached: np.ndarray, costs: np.ndarray, box: Box, spacing: int) -> np.ndarray:
-    """(N, 2): the cheapest cell to stand on in each square that has one within reach."""
+def _places(
+    reached: np.ndarray, costs: np.ndarray, unknown: np.ndarray, box: Box, spacing: int
+) -> np.ndarray:
+    """(N, 2): in each square the best cell to stand on, and the middle one if that is unknown."""
     rows, columns = costs.shape
     places = []
     for top in range(-(box.row % spacing), rows, spacing):
@@ -105,6 +112,10 @@ def _places(reached: np.ndarray, costs: np.ndarray, box: Box, spacing: int) -> n
                         best, best_cost = (row, column), costs[row, column]
             if best_cost < np.inf:
                 places.append(best)
+                row, column = top + spacing // 2, left + spacing // 2
+                inside = 0 <= row < rows and 0 <= column < columns
+                if inside and unknown[row, column] and reached[row, column] < np.inf:
+                    places.append((row, column))
     return np.array(places).reshape(-1, 2)
 
 

@@ -23,10 +23,13 @@ HOLE_RANGE_M = 0.75
 """Floor that stays unknown this close behind the blind ring gives no depth: it may not be there."""
 FAILED_MOVES = 32
 """So many of the latest forward moves that failed are not tried again."""
+FAILURES_TO_CLOSE = 3
+CLOSED_CELLS = 2
+"""A closed spot reaches this far to each side."""
 
 
 def layer_of(grid: OccupancyGrid, cell_m: float) -> Layer:
-    """A mapper's grid, by cell number. The grid's own `cell_m` may have been a message's float32."""
+    """A mapper's grid, by cell number. Its own `cell_m` may have been a message's float32."""
     column, row = (round(origin_m / cell_m) for origin_m in grid.origin_xy_m)
     rows, columns = grid.cells.shape
     return Layer(np.int8(UNKNOWN), grid.cells, Box(row, column, row + rows, column + columns))
@@ -66,8 +69,18 @@ class Knowledge:
             # One abort is a pause. A second in a row is something that will not let the robot by.
             self._aborts = self._aborts + 1 if result.outcome is Outcome.ABORTED else 0
             if result.bumped or self._aborts > 1:
-                move = *view.base.xy_m, view.base.yaw_rad
-                self.failed_moves = np.vstack([self.failed_moves, move])[-FAILED_MOVES:]
+                self._note_failed_move()
+
+    def _note_failed_move(self) -> None:
+        """Where moves keep failing and the map shows no reason, close the way ahead."""
+        config, xy_m, yaw_rad = self.config, self.base.xy_m, self.base.yaw_rad
+        self.failed_moves = np.vstack([self.failed_moves, (*xy_m, yaw_rad)])[-FAILED_MOVES:]
+        near = np.hypot(*(self.failed_moves[:, :2] - xy_m).T) < config.radius_m + config.step_m
+        if near.sum() >= FAILURES_TO_CLOSE:
+            ahead_m = (CLOSED_CELLS + 1.5) * config.cell_m
+            self.close(
+                (xy_m[0] + ahead_m * math.cos(yaw_rad), xy_m[1] + ahead_m * math.sin(yaw_rad))
+            )
 
     def write_off_view(self, xy_m: tuple[float, float], yaw_rad: float) -> tuple[Box, np.ndarray]:
         """Expect no more of the cells that are in view from a pose and yet unknown."""
@@ -89,7 +102,7 @@ class Knowledge:
         return Box.around(points_m, self.config.radius_m + self.config.cell_m, self.config.cell_m)
 
     def sight(self, box: Box) -> np.ndarray:
-        """The sight map of a box. Obstacles are a cell thicker, or rays would slip between cells."""
+        """The sight map of a box. Obstacles are a cell thicker, or rays would slip through."""
         cells = self.map.read(box)
         sight = self._worth.read(box)
         sight[cells != UNKNOWN] = SEEN
@@ -118,7 +131,7 @@ class Knowledge:
 
     def close(self, xy_m: tuple[float, float]) -> None:
         """Keep paths away from a spot that the map allows but the robot's moves do not."""
-        self._closed.window(Box.around(xy_m, 2 * self.config.cell_m, self.config.cell_m))[:] = True
+        self._closed.window(Box.around(xy_m, 0, self.config.cell_m).padded(CLOSED_CELLS))[:] = True
 
     def reopen(self) -> bool:
         """Give closed spots another chance; say whether there were any."""

@@ -125,7 +125,7 @@ def fewest_moves(
 
 @njit(cache=True, inline="always")
 def _on_tree(tree: PathTree, row: int, column: int) -> tuple[int, int]:
-    """A cell, or a neighbour, that the tree reaches: a robot may fit where a cell's centre won't."""
+    """A cell, or a neighbour, that the tree reaches: the robot may fit just off a centre."""
     for i, j in ((0, 0), (0, 1), (1, 0), (0, -1), (-1, 0)):
         if tree.cost[row + i, column + j] < np.inf:
             return row + i, column + j

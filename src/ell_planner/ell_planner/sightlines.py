@@ -17,6 +17,8 @@ SEEN, OPAQUE = -1.0, -2.0
 """A sight map holds these, or for an unknown cell the range within which a look is worth it."""
 CLEAR_CHANCE_PER_M = 0.5
 """The chance that a metre of unknown space holds nothing that hides what lies behind it."""
+TRACK_RADII = 2.0
+"""Driving to a place maps about as much as a circle this many times the robot's own."""
 BORDER_SHARE = 0.02
 """This much of the image's border is not counted on."""
 
@@ -59,7 +61,7 @@ def view_gains(
 ) -> np.ndarray:
     """The unknown cells expected to be seen from a point, for each of `turns` rays left of `yaw`.
 
-    Lengths are in cells of `sight`. Cells under the robot count too, since it maps its own track.
+    Lengths are in cells of `sight`. The robot maps its own track, so an unknown place counts too.
     """
     first = np.minimum(ranges[:, 0], 1e6).astype(np.int64)
     last = np.where(ranges[:, 1] < np.inf, ranges[:, 1], 0).astype(np.int64)
@@ -82,7 +84,9 @@ def view_gains(
                 total += chance * step * (step < worth)
                 chance *= fading
             up_to[ray, step], ends[ray] = total, step
-    gains = np.full(len(turns), float(_underfoot(sight, x, y, radius).sum()))
+    gains = np.zeros(len(turns))
+    if sight[int(y), int(x)] > 0:
+        gains += _underfoot(sight, x, y, TRACK_RADII * radius).sum()
     for i, turn in enumerate(turns):
         for offset in range(RAYS):
             ray = (offset + turn) % RAYS

@@ -70,10 +70,13 @@ class Terrain:
         costs = 1 + TIGHT_COST * tight**2 + UNKNOWN_COST * unknown.clip(0)
         known = self.cells == FREE
         known[self.robot_rc] = True
-        open_ = (clearance >= least) & ~self.closed
+        open_ = clearance >= least
         # A robot that finds itself too close to something may leave, but not get closer.
         around = Box.around(self.robot_xy_m, config.radius_m, config.cell_m).within(self.box)
         open_[around] |= clearance[around] >= max(min(clearance[self.robot_rc], least), 1)
+        closed = self.closed.copy()
+        closed[around] &= ~self.closed[self.robot_rc]
+        open_ &= ~closed
         costs[~(open_ & grown(known, int(0.6 * self.blind_m / config.cell_m) + 2))] = np.inf
         return costs.astype(np.float32, copy=False)
 
