@@ -9,11 +9,13 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from ell_core.errors import EllError
@@ -23,6 +25,9 @@ CLOSING_S = 25.0
 """How long nodes get to save their work."""
 DDS_PROFILE = Path(__file__).with_name("fastdds.xml")
 _POLL_S = 0.05
+_LEAVING_S = 3.0
+_SPIN_S = 0.25
+"""Bounds the delay if the middleware loses a wake-up from another thread."""
 
 NodeFactory = Callable[[], StackNode[Any]]
 
@@ -39,52 +44,65 @@ def main(*factories: NodeFactory) -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, lambda number, _: signalled.append(number))
-    errors: list[BaseException]
     try:
         init_ros()
-        errors = host([factory() for factory in factories], lambda: bool(signalled))
+        nodes = [factory() for factory in factories]
     except (EllError, RuntimeError) as error:  # rclpy reports bad arguments as RuntimeError
-        errors = [error]
+        sys.exit(f"error: {error}")
+    running = Host(nodes)
+    while not signalled and not any(node.stopping.is_set() for node in nodes):
+        time.sleep(_POLL_S)
+    errors = running.stop()
     for failure in errors:
         if isinstance(failure, EllError | OSError):
             print(f"error: {failure}", file=sys.stderr)
         else:
             traceback.print_exception(failure)
-    rclpy.try_shutdown()
     sys.stdout.flush()
     sys.stderr.flush()
-    # All is saved. A download or a refinement may still be running, and must not hold up the exit.
+    # All is saved. Neither DDS nor a download or refinement that still runs may hold up the exit.
+    leaving = threading.Thread(target=running.destroy, daemon=True)
+    leaving.start()
+    leaving.join(_LEAVING_S)
     os._exit(1 if errors else 0)
 
 
-def host(nodes: Sequence[StackNode[Any]], interrupted: Callable[[], bool]) -> list[BaseException]:
-    """Run nodes until one of them stops, then close them all. Returns their errors."""
-    spinners = [_Spinner(node) for node in nodes]
-    workers = [node.start() for node in nodes]
-    while not interrupted() and not any(node.stopping.is_set() for node in nodes):
-        time.sleep(_POLL_S)
-    for node in nodes:
-        node.stop()
-    deadline_s = time.monotonic() + CLOSING_S
-    for node, worker in zip(nodes, workers, strict=True):
-        if node.ready:  # one that is still preparing has nothing to save
-            worker.join(max(deadline_s - time.monotonic(), 0))
-    errors = [node.error for node in nodes if node.error]
-    for spinner in spinners:
-        spinner.close()
-    return errors
+class Host:
+    """Starts nodes, each on threads of its own."""
+
+    def __init__(self, nodes: Sequence[StackNode[Any]]) -> None:
+        self._nodes = nodes
+        self._spinners = [Spinner(node, node.guard) for node in nodes]
+        self._workers = [node.start() for node in nodes]
+
+    def stop(self) -> list[BaseException]:
+        """Let the nodes save their work. Returns the errors that stopped any of them."""
+        for node in self._nodes:
+            node.stop()
+        deadline_s = time.monotonic() + CLOSING_S
+        for node, worker in zip(self._nodes, self._workers, strict=True):
+            if node.ready:  # one that is still preparing has nothing to save
+                worker.join(max(deadline_s - time.monotonic(), 0))
+        return [node.error for node in self._nodes if node.error]
+
+    def destroy(self) -> None:
+        """Leave the graph, after `stop`."""
+        for spinner in self._spinners:
+            spinner.close()
 
 
-class _Spinner:
+class Spinner:
     """Each node has its own executor, since a callback costs more the more an executor holds."""
 
-    def __init__(self, node: StackNode[Any]) -> None:
-        self._node = node
+    def __init__(self, node: Node, guard: Callable[[Callable[[], None]], None]) -> None:
+        """Callbacks are run through `guard`, which deals with their failures."""
+        self._node, self._guard = node, guard
         self._executor = SingleThreadedExecutor(context=node.context)
         self._executor.add_node(node)
         self._closed = threading.Event()
         self._wake = node.create_guard_condition(lambda: None)
-        self._thread = node.spawn(self._spin)
+        self._thread = threading.Thread(target=self._spin, daemon=True)
+        self._thread.start()
 
     def close(self) -> None:
         self._closed.set()
@@ -94,5 +112,6 @@ class _Spinner:
         self._node.destroy_node()
 
     def _spin(self) -> None:
+        spin_once = partial(self._executor.spin_once, _SPIN_S)
         while not self._closed.is_set():
-            self._node.guard(self._executor.spin_once)
+            self._guard(spin_once)
