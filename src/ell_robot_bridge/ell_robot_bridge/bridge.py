@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,7 @@ from ell_core.errors import InputError
 from ell_core.frame import Frame
 from ell_core.pose import Pose
 from ell_robot_bridge.camera_feed import CameraFeed
-from ell_robot_bridge.config import BridgeConfig
+from ell_robot_bridge.config import RobotBridgeConfig
 from ell_robot_bridge.diagnosis import Graph, explain_silence, qos_mismatch
 from ell_robot_bridge.guard import Guard
 from ell_robot_bridge.locator import Exposure, Locator, planar
@@ -42,9 +42,16 @@ class Sighting:
 
     frame: Frame
     result: ActionResult | None
-    correction: MapCorrection | None
-    scan: tuple[np.ndarray, np.ndarray] | None
-    """The laser's (3,) position and its (N, 3) returns in the map frame, if there is a new scan."""
+    corrections: tuple[MapCorrection, ...]
+    scan_map_m: np.ndarray | None
+    """(N, 3) laser returns, if there is a new scan."""
+
+    def replacing(self, unsent: Sighting | None) -> Sighting:
+        """An older frame may be dropped, but not what came with it."""
+        if unsent is None:
+            return self
+        corrections = unsent.corrections + self.corrections
+        return replace(self, result=self.result or unsent.result, corrections=corrections)
 
 
 class Bridge:
@@ -52,7 +59,7 @@ class Bridge:
 
     def __init__(
         self,
-        config: BridgeConfig,
+        config: RobotBridgeConfig,
         drive: Drive | None,
         now_s: Callable[[], float],
         wall_s: Callable[[], float],
@@ -63,7 +70,7 @@ class Bridge:
         self._guard = Guard(config)
         self._contacts = Contacts()
         self.pilot = Pilot(config, self._guard, drive)
-        self.heartbeats = Heartbeats(config.watch_nodes, wall_s)
+        self.heartbeats = Heartbeats(config.nodes, wall_s)
         self.sources = sources(config)
         self._handlers: dict[Stream, Callable[[Any], None]] = {
             Stream.COLOUR: partial(self._add_image, feed.add_colour),
@@ -84,9 +91,13 @@ class Bridge:
         self._born_s = wall_s()
         self._heard_s: dict[Stream, float] = {}
         self._errors: dict[str, str] = {}
-        self._scan: tuple[np.ndarray, np.ndarray] | None = None
+        self._scan_m: np.ndarray | None = None
         self._has_bumper = False
         self._bumper_fault: str | None = None
+
+    @property
+    def base_frame(self) -> str:
+        return self._locator.base_frame
 
     def receive(self, stream: Stream, message: Any) -> None:
         self._heard_s[stream] = self._wall_s()
@@ -132,33 +143,32 @@ class Bridge:
             faults.append("the base reports a cliff or a lifted wheel: move it away by hand")
         return [fault for fault in faults if fault] + self.heartbeats.faults()
 
-    def diagnose(self, graph: Graph) -> dict[str, str]:
-        """Each problem with its fix, by subject. Also notes the sensors that the robot has."""
+    def diagnose(self, graph: Graph) -> list[str]:
+        """Each problem with its fix. Also notes the sensors that the robot has."""
         if graph.get(self._config.scan_topic):
             self._expect_scans()
         self._check_bumper(graph)
         wall_s = self._wall_s()
         if wall_s - self._born_s < SILENCE_S:
-            return {}
-        problems = {
-            stream.value: explain_silence(stream, source, graph)
-            for stream, source in self.sources.items()
-            if self._is_missed(stream, wall_s - self._heard_s.get(stream, -math.inf))
-        }
-        static = self.sources[Stream.TF_STATIC]
-        if mismatch := qos_mismatch(static, graph.get(static.topic, ())):
-            problems[Stream.TF_STATIC.value] = mismatch
+            return []
         if not self._now_s():
-            problems["clock"] = (
-                "use_sim_time is set, but /clock is silent: publish it, or unset that"
-            )
+            return ["use_sim_time is set, but /clock is silent: publish it, or unset that"]
         self._base()
-        problems |= self._errors
-        if not problems and (late := self._explain_delay()):
-            problems["stamps"] = late
-        if self._drive and (refusal := self._drive.problem() or self._guard.blind_spot()):
-            problems["drive"] = refusal
-        return problems
+        static = self.sources[Stream.TF_STATIC]
+        problems = [
+            *(
+                explain_silence(stream, source, graph)
+                for stream, source in self.sources.items()
+                if self._is_missed(stream, wall_s - self._heard_s.get(stream, -math.inf))
+            ),
+            *self._errors.values(),
+            qos_mismatch(static, graph.get(static.topic, ())),
+        ]
+        if not any(problems):
+            problems.append(self._explain_delay())
+        if self._drive:
+            problems += [self._bumper_fault, self._drive.problem(), self._guard.blind_spot()]
+        return list(dict.fromkeys(filter(None, problems)))
 
     def _is_missed(self, stream: Stream, silent_s: float) -> bool:
         if stream is Stream.COLOUR_INFO:
@@ -192,10 +202,13 @@ class Bridge:
     def _sighting(self, frame: Frame, correction: MapCorrection | None, now_s: float) -> Sighting:
         stamp_s = frame.stamp_ns / NS_PER_S
         self._fresh["frame"].update(stamp_s, now_s)
-        scan, self._scan = self._scan, None
-        if scan:
-            scan = self._feed.map_from_odom.apply(scan[0]), self._feed.map_from_odom.apply(scan[1])
-        return Sighting(frame, self.pilot.take_result(stamp_s), correction, scan)
+        scan_m, self._scan_m = self._scan_m, None
+        return Sighting(
+            frame,
+            self.pilot.take_result(stamp_s),
+            (correction,) if correction else (),
+            None if scan_m is None else self._feed.map_from_odom.apply(scan_m),
+        )
 
     def _add_image(self, add: Callable[[Any], None], message: Any) -> None:
         ahead_s = Exposure.of(message).stamp_ns / NS_PER_S - self._now_s()
@@ -215,7 +228,7 @@ class Bridge:
         base = self._locator.base(min(scan.stamp_ns, self._locator.latest_base_ns()))
         points_m = base.apply(scan_points_m(message, laser, self._config))
         self._guard.see_scan(points_m[:, :2])
-        self._scan = base.apply(np.array(laser.position_m)), points_m
+        self._scan_m = points_m
         # A scan is stamped at its first ray, and is not sent until its last.
         sweep_s = min(max(message.scan_time, 0.0), self._config.stale_after_s)
         freshness.update(scan.stamp_ns / NS_PER_S + sweep_s, self._now_s())

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from ell_core.config import Config, RobotConfig
+from ell_ros.config import BridgeConfig
 
 
 class SensorConfig(Config):
@@ -59,9 +60,11 @@ class BagConfig(SensorConfig):
     """Height of the floor in the recording's frame. Unset: found from the depth."""
 
 
-class BridgeConfig(SensorConfig, RobotConfig):
+class RobotBridgeConfig(SensorConfig, RobotConfig, BridgeConfig):
     """A live robot."""
 
+    lockstep: bool = False
+    """A robot does not wait for the nodes, so they drop old frames."""
     rgb_topic: str = Field("/camera/camera/color/image_raw", min_length=1)
     """Colour images, raw or `.../compressed`."""
     depth_topic: str = Field("/camera/camera/aligned_depth_to_color/image_raw", min_length=1)
@@ -98,5 +101,3 @@ class BridgeConfig(SensorConfig, RobotConfig):
     unseen_floor: Literal["avoid", "cross"] = "avoid"
     """`cross` also drives on floor that the camera has not seen: only for a robot with a bumper,
     on a storey with no drop."""
-    watch_nodes: tuple[str, ...] = ("mapper", "planner", "perception", "policy")
-    """Nodes that must be alive for the robot to move, besides any whose heartbeat was heard."""

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ell_core.errors import ConfigError
 from ell_robot_bridge import topics
-from ell_robot_bridge.config import BridgeConfig
+from ell_robot_bridge.config import RobotBridgeConfig
 from ell_robot_bridge.streams import Source, Stream
 
 TWIST, TWIST_STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
@@ -63,7 +64,7 @@ def explain_silence(stream: Stream, source: Source, graph: Graph) -> str:
     return f"{source.topic} has a publisher, but nothing arrives: {fix}"
 
 
-def velocity_type(config: BridgeConfig, listeners: Sequence[Endpoint]) -> str:
+def velocity_type(config: RobotBridgeConfig, listeners: Sequence[Endpoint]) -> str:
     """The message type that the base takes; a `ConfigError` says why it would not hear us."""
     topic = config.cmd_vel_topic
     wanted = {"twist": {TWIST}, "twist_stamped": {TWIST_STAMPED}, "auto": {TWIST, TWIST_STAMPED}}
@@ -82,3 +83,16 @@ def velocity_type(config: BridgeConfig, listeners: Sequence[Endpoint]) -> str:
             "make the base's subscription volatile"
         )
     return suitable[0].type
+
+
+class News:
+    """Keeps a problem that lasts from filling the log."""
+
+    def __init__(self) -> None:
+        self._told: set[str] = set()
+
+    def among(self, lines: Sequence[str]) -> list[str]:
+        """The lines that the last call did not have, apart from their figures."""
+        by_gist = {re.sub(r"[\d.]+", "", line): line for line in lines}
+        told, self._told = self._told, set(by_gist)
+        return [line for gist, line in by_gist.items() if gist not in told]

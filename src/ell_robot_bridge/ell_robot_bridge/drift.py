@@ -10,7 +10,7 @@ from ell_ros.corrections import MapCorrection
 JUMP_M, JUMP_RAD = 0.08, 0.035
 """A smaller change between two frames is SLAM tracking as it goes, and leaves the past in place."""
 _KNOT_M, _KNOT_RAD = 0.1, 0.1
-_MAX_KNOTS = 2000
+_MAX_KNOTS = 1000
 _SYSTEMATIC_SIGMA = np.array([0.02, 0.005, 0.02])
 """Of wheel odometry: error in distance (share), in heading (rad a metre) and in turns (share)."""
 _SLIP_SIGMA = np.array([0.02, 0.02, 0.01])
@@ -86,11 +86,9 @@ def _spread(path: list[Pose], true_end: Pose) -> list[Pose]:
     errors = leg_from_bias @ (weights @ end_from_bias) + slip_variance * (weights @ end_from_leg)
     yaws_rad = np.concatenate([[0], np.cumsum(errors[:, 2])])
     shifts_m = np.cumsum(errors[:, :2] + yaws_rad[:-1, None] * _left(legs_m), axis=0)
-    true_xy_m = xy_m + np.vstack([(0, 0), shifts_m])
-    return [
-        Pose.planar(*true, yaw_rad) @ Pose.planar(*-believed, 0)
-        for true, yaw_rad, believed in zip(true_xy_m, yaws_rad, xy_m, strict=True)
-    ]
+    turned_xy_m = np.cos(yaws_rad)[:, None] * xy_m + np.sin(yaws_rad)[:, None] * _left(xy_m)
+    offsets_m = xy_m + np.vstack([(0, 0), shifts_m]) - turned_xy_m
+    return [Pose.planar(x, y, yaw) for (x, y), yaw in zip(offsets_m, yaws_rad, strict=True)]
 
 
 def _left(vectors: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ell_core.frame import DepthFrame
 from ell_core.pose import Pose
-from ell_robot_bridge.config import BridgeConfig
+from ell_robot_bridge.config import RobotBridgeConfig
 from ell_robot_bridge.surroundings import CELL_M, DROP, MEMORY_M, RANGE_M, UNSEEN, Surroundings
 
 VIEW_SIDE = 400
@@ -43,7 +43,7 @@ class Guard:
     Only forward motion is guarded: `radius_m` encloses the robot, so it can turn where it stands.
     """
 
-    def __init__(self, config: BridgeConfig) -> None:
+    def __init__(self, config: RobotBridgeConfig) -> None:
         self._config = config
         self._surroundings = Surroundings(config)
         self._scan_xy_m = np.empty((0, 2))
@@ -103,15 +103,15 @@ class Guard:
                 return Hazard.OBSTACLE
         if self._blind:
             return Hazard.BLIND
-        if self._drop_within(base, distance_m + _DROP_FRONT_MARGIN_M):
+        if len(self._drops(base, distance_m + _DROP_FRONT_MARGIN_M)) >= _DROP_CELLS:
             return Hazard.DROP
         if self._config.unseen_floor == "avoid" and self._unseen_within(base, distance_m):
             return Hazard.UNSEEN
         return None
 
-    def _drop_within(self, base: Pose, distance_m: float) -> bool:
+    def _drops(self, base: Pose, distance_m: float) -> np.ndarray:
         lane_xy_m = _lane(base, distance_m, self._config.radius_m + _DROP_SIDE_MARGIN_M)
-        return np.count_nonzero(self._surroundings.floor_at(lane_xy_m) == DROP) >= _DROP_CELLS
+        return lane_xy_m[self._surroundings.floor_at(lane_xy_m) == DROP]
 
     def _unseen_within(self, base: Pose, distance_m: float) -> bool:
         config = self._config
@@ -123,8 +123,10 @@ class Guard:
         if self._vouched is None:
             return True
         centre_xy_m, travel_m = self._vouched
-        # A drop in view may begin anywhere in the unseen floor before it, whatever the user said.
-        doubtful = self._drop_within(base, self._nearest_floor_m)
+        # A drop at the rim of the unseen floor may begin anywhere in it, whatever the user said.
+        rim_m = config.clear_start_m + _DROP_FRONT_MARGIN_M
+        drops_m = np.linalg.norm(self._drops(base, rim_m) - centre_xy_m, axis=1)
+        doubtful = np.count_nonzero(drops_m < rim_m) >= _DROP_CELLS
         if doubtful or self._surroundings.travel_m - travel_m > MEMORY_M:
             return True
         outside = np.linalg.norm(unseen_xy_m - centre_xy_m, axis=1) > config.clear_start_m

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from ell_core.actions import Action, Outcome
 from ell_core.pose import Pose, wrap_angle
-from ell_robot_bridge.config import BridgeConfig
+from ell_robot_bridge.config import RobotBridgeConfig
 
 _GAIN_PER_S = 4.0
 """Speed for each unit of error. With 0.1 s of delay in the loop it does not overshoot."""
@@ -20,7 +20,7 @@ _ACCELERATION_M_S2, _ACCELERATION_RAD_S2 = 1.5, 6.0
 _STALL_S = 1.0
 _STALL_M, _STALL_RAD = 0.01, 0.02
 _OFF_COURSE_M = 0.15
-_BRAKE_S = 0.3
+BRAKE_S = 0.3
 """Zeros are repeated this long, in case one is lost. Then the topic is left to other drivers."""
 
 
@@ -31,7 +31,7 @@ class Move:
     action: Action
     start: Pose
     started_s: float
-    config: BridgeConfig
+    config: RobotBridgeConfig
 
     @property
     def distance_m(self) -> float:
@@ -49,6 +49,11 @@ class Move:
             self.distance_m / config.max_speed_m_s + abs(self.turn_rad) / config.max_turn_rad_s
         )
         return 1.5 * usual_s + 2.0
+
+    @property
+    def failure(self) -> Outcome:
+        """The outcome if something is in the way. `BUMPED` puts an obstacle on the map."""
+        return Outcome.BUMPED if self.action is Action.FORWARD else Outcome.ABORTED
 
     def remaining(self, base: Pose) -> tuple[float, float]:
         """Metres and radians still to go."""
@@ -101,7 +106,7 @@ class VelocityDrive:
         ):
             return Outcome.DONE
         if self._stalled(move, base, now_s):
-            return Outcome.BUMPED if forward else Outcome.ABORTED
+            return move.failure
         ramp_s = now_s - move.started_s + 0.05
         top_rad_s = min(config.max_turn_rad_s, _ACCELERATION_RAD_S2 * ramp_s)
         turn_rad_s = _GAIN_PER_S * abs(to_go_rad)
@@ -115,7 +120,7 @@ class VelocityDrive:
         return None
 
     def rest(self, now_s: float) -> None:
-        if self._progress or 0 <= now_s - self._driven_s < _BRAKE_S:
+        if self._progress or 0 <= now_s - self._driven_s < BRAKE_S:
             self._send(0.0, 0.0)
         self._progress = None
 

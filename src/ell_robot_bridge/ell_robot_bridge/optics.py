@@ -93,10 +93,7 @@ def make_frame(
     else:
         depth_lens = shrunk(depth_lens, 2 * max_side)
         source_m = pinhole_depth(depth_m, depth_lens)
-        depth_m = np.full(pinhole.shape, np.nan, np.float32)
-        _register(
-            source_m, depth_lens.intrinsics.matrix, colour_from_depth, pinhole.matrix, depth_m
-        )
+        depth_m = _registered(source_m, depth_lens.intrinsics, colour_from_depth, pinhole)
     return Frame(
         rgb=rgb, depth_m=depth_m, intrinsics=pinhole, camera=placement.colour, base=placement.base
     )
@@ -133,8 +130,22 @@ def _undistortion(lens: Lens) -> tuple[np.ndarray, np.ndarray]:
     return model.initUndistortRectifyMap(k, coefficients, np.eye(3), k, size, cv2.CV_32FC1)
 
 
+def warm_up() -> None:
+    """Compile now: registration may first be needed while the robot moves, and must not stall."""
+    pinhole = Intrinsics.from_hfov(1, 1, 1.0)
+    _registered(np.ones((1, 1), np.float32), pinhole, np.eye(4), pinhole)
+
+
+def _registered(
+    depth_m: np.ndarray, source: Intrinsics, to_colour: np.ndarray, colour: Intrinsics
+) -> np.ndarray:
+    out = np.full(colour.shape, np.nan, np.float32)
+    _splat(np.ascontiguousarray(depth_m), source.matrix, to_colour.copy(), colour.matrix, out)
+    return out
+
+
 @numba.njit(cache=True, nogil=True)
-def _register(
+def _splat(
     depth_m: np.ndarray, k: np.ndarray, to_colour: np.ndarray, colour_k: np.ndarray, out: np.ndarray
 ) -> None:
     """Draw each depth pixel as a small square in the colour camera; the nearest one wins."""

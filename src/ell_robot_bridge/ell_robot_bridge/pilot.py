@@ -7,7 +7,7 @@ from enum import Enum
 
 from ell_core.actions import Action, ActionResult, Outcome
 from ell_core.pose import Pose, wrap_angle
-from ell_robot_bridge.config import BridgeConfig
+from ell_robot_bridge.config import RobotBridgeConfig
 from ell_robot_bridge.guard import Guard, Hazard
 from ell_robot_bridge.motion import Drive, Move
 
@@ -30,7 +30,7 @@ class RunState(str, Enum):
 class Pilot:
     """With no `drive` it is passive: a move is done once someone has driven or turned as far."""
 
-    def __init__(self, config: BridgeConfig, guard: Guard, drive: Drive | None) -> None:
+    def __init__(self, config: RobotBridgeConfig, guard: Guard, drive: Drive | None) -> None:
         self._config, self._guard, self._drive = config, guard, drive
         self.state = RunState.WAITING if drive else RunState.PASSIVE
         self.note = "call the start service, or press Start on the page" if drive else ""
@@ -40,6 +40,10 @@ class Pilot:
         self._finished: tuple[ActionResult, float] | None = None
         self._held_since_s: float | None = None
         self._failed_moves = 0
+
+    @property
+    def summary(self) -> str:
+        return f"{self.state.value} ({self.note})" if self.note else self.state.value
 
     def start(self, base: Pose | None, faults: Sequence[str]) -> str | None:
         """Let the robot move; or give the reason why it stays."""
@@ -70,8 +74,7 @@ class Pilot:
         """A fresh contact ends any move. While it lasts the robot may turn away, but not go on."""
         if pressed and not self._guard.bumper_pressed and self._move and self._drive:
             self.note = Hazard.BUMPER.value
-            forward = self._move.action is Action.FORWARD
-            self._end(Outcome.BUMPED if forward else Outcome.ABORTED, now_s)
+            self._end(self._move.failure, now_s)
         self._guard.bumper_pressed = pressed
 
     def take_result(self, frame_s: float) -> ActionResult | None:
@@ -116,7 +119,7 @@ class Pilot:
             self.note = hazard.value
             self._end(Outcome.BUMPED, now_s)
         elif now_s - move.started_s > move.allowance_s:
-            self._conclude(Outcome.BUMPED if forward else Outcome.ABORTED, now_s)
+            self._conclude(move.failure, now_s)
         elif (outcome := self._drive.advance(move, base, now_s)) is not None:
             self._conclude(outcome, now_s)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ell_core.config import RobotConfig
 from ell_core.pose import Pose
+from ell_robot_bridge.surroundings import BODY_SLACK_M
 
 _CREATE_BUMP, _CREATE_CLIFF, _CREATE_STALL, _CREATE_WHEEL_DROP = 1, 2, 3, 4
 """Types of irobot_create_msgs/HazardDetection."""
@@ -21,7 +22,7 @@ def scan_points_m(scan: Any, base_from_laser: Pose, config: RobotConfig) -> np.n
     valid = (ranges_m > 0) & (ranges_m >= scan.range_min) & (ranges_m < scan.range_max)
     directions = np.column_stack([np.cos(angles_rad), np.sin(angles_rad), 0 * angles_rad])
     points_m = base_from_laser.apply(directions[valid] * ranges_m[valid, None])
-    return points_m[np.hypot(*points_m[:, :2].T) > config.radius_m - 0.02]
+    return points_m[np.hypot(*points_m[:, :2].T) > config.radius_m - BODY_SLACK_M]
 
 
 class Contacts:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from ell_robot_bridge import topics
-from ell_robot_bridge.config import BridgeConfig
+from ell_robot_bridge.config import RobotBridgeConfig
 
 BUMPER_TYPES = (
     "std_msgs/msg/Bool",
@@ -41,7 +41,7 @@ class Source:
     latched: bool = False
 
 
-def sources(config: BridgeConfig) -> dict[Stream, Source]:
+def sources(config: RobotBridgeConfig) -> dict[Stream, Source]:
     """Image queues are short, so a slow bridge drops old images."""
     reliable = config.camera_qos == "reliable"
 

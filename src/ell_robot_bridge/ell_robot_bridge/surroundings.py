@@ -21,6 +21,8 @@ RANGE_M = 2.6
 """Beyond this, a degree of error in the camera's pitch is as high as a low obstacle."""
 MEMORY_M = 8.0
 """What was seen this much travel ago is forgotten, since odometry has drifted meanwhile."""
+BODY_SLACK_M = 0.02
+"""What a sensor shows this far inside the robot's radius is the robot itself."""
 UNSEEN, FLOOR, DROP = 0, 1, 2
 _CELLS = 320
 _RECENTRE_CELLS = 40
@@ -33,6 +35,7 @@ _SAME_SURFACE_M = 0.08
 class Surroundings:
     def __init__(self, config: RobotConfig) -> None:
         self._band_m = config.obstacle_min_height_m, config.obstacle_max_height_m
+        self._body_m = config.radius_m - BODY_SLACK_M
         self._corner = np.zeros(2, np.int64)  # the odometry frame's cell (x, y) at index (0, 0)
         self._floor = np.full((_CELLS, _CELLS), UNSEEN, np.uint8)
         self._seen_at_m = np.zeros((_CELLS, _CELLS), np.float32)
@@ -53,7 +56,10 @@ class Surroundings:
         camera = view.depth_m, np.array([lens.fx, lens.fy, lens.cx, lens.cy]), view.camera.matrix
         corner_m, travel_m = self._corner * CELL_M, self.travel_m
         _see_floor(*camera, self._band_m[0], corner_m, travel_m, self._floor, self._seen_at_m)
-        self._obstacles = _see_obstacles(*camera, self._band_m, corner_m, travel_m, self._obstacles)
+        body_m = np.array([*view.base.xy_m, self._body_m])
+        self._obstacles = _see_obstacles(
+            *camera, self._band_m, body_m, corner_m, travel_m, self._obstacles
+        )
 
     def floor_at(self, xy_m: np.ndarray) -> np.ndarray:
         """`UNSEEN`, `FLOOR` or `DROP` at each of (N, 2) points."""
@@ -126,11 +132,15 @@ def _see_obstacles(
     lens: np.ndarray,
     camera: np.ndarray,
     band_m: tuple[float, float],
+    body_m: np.ndarray,
     corner_m: np.ndarray,
     travel_m: float,
     known: np.ndarray,
 ) -> np.ndarray:
-    """The image's obstacle points, and the known ones that it cannot see; one for each voxel."""
+    """The image's obstacle points, and the known ones that it cannot see; one for each voxel.
+
+    `body_m` is the centre and the radius of the robot, which the camera may see a part of.
+    """
     points = np.empty((depth_m.size + len(known), 4))
     count = 0
     for row in range(depth_m.shape[0]):
@@ -141,8 +151,9 @@ def _see_obstacles(
                 ray = camera[axis, 0] * right + camera[axis, 1] * down + camera[axis, 2]
                 point[axis] = camera[axis, 3] + ray * depth_m[row, column]
             point[3] = travel_m
-            range_m = math.sqrt((point[0] - camera[0, 3]) ** 2 + (point[1] - camera[1, 3]) ** 2)
-            count += range_m < RANGE_M and band_m[0] + _PITCH_SLACK * range_m < point[2] < band_m[1]
+            range_m = math.sqrt((point[0] - body_m[0]) ** 2 + (point[1] - body_m[1]) ** 2)
+            in_band = band_m[0] + _PITCH_SLACK * range_m < point[2] < band_m[1]
+            count += in_band and body_m[2] < range_m < RANGE_M
     for point in known:
         expected_m, reading_m = _depths(depth_m, lens, camera, point[0], point[1], point[2])
         if not reading_m > expected_m - _SAME_SURFACE_M and travel_m - point[3] < MEMORY_M:

@@ -43,12 +43,16 @@ class NearestSync(Generic[T]):
         self._tolerance_ns = tolerance_ns
         self._queues: list[deque[tuple[int, T]]] = [deque(maxlen=capacity) for _ in range(2)]
         self._last_ns: list[int | None] = [None, None]
+        self._periods_ns = [0, 0]  # the shortest interval so far
 
     def add(self, stream: int, stamp_ns: int, item: T) -> list[tuple[T, T]]:
         """Take an item of stream 0 or 1; give the pairs that it settles, oldest first."""
         last_ns = self._last_ns[stream]
         if last_ns is not None and stamp_ns <= last_ns:
             return []
+        if last_ns is not None:
+            gap_ns = stamp_ns - last_ns
+            self._periods_ns[stream] = min(self._periods_ns[stream] or gap_ns, gap_ns)
         self._last_ns[stream] = stamp_ns
         self._queues[stream].append((stamp_ns, item))
         return self._settle(ended=False)
@@ -64,9 +68,10 @@ class NearestSync(Generic[T]):
             older, newer = (first, second) if first[0][0] <= second[0][0] else (second, first)
             gap_ns = newer[0][0] - older[0][0]
             nearer_exists = len(older) > 1 and abs(older[1][0] - newer[0][0]) < gap_ns
+            period_ns = self._periods_ns[older is second]
             if gap_ns > self._tolerance_ns or nearer_exists:
                 older.popleft()
-            elif len(older) > 1 or gap_ns <= self._tolerance_ns // 10 or ended:
+            elif len(older) > 1 or 2 * gap_ns <= period_ns or ended:
                 pairs.append((first.popleft()[1], second.popleft()[1]))
             else:
                 break

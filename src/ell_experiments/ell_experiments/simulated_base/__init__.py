@@ -1,0 +1,1 @@
+"""A wheeled robot that behaves like hardware, for the tests and benchmarks of the robot bridge."""
