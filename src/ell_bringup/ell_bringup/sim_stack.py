@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from ell_bringup.stack import (
     ANNOTATOR,
@@ -12,6 +13,7 @@ from ell_bringup.stack import (
     Recipe,
     Stack,
     local_discovery,
+    read_params,
     take_flag,
     take_params_files,
 )
@@ -23,7 +25,9 @@ def _build(given: Mapping[str, str]) -> Stack:
     settings = dict(given)
     namespace, rviz = settings.pop("namespace", ""), take_flag(settings, "rviz")
     params_files = take_params_files(settings)
-    page = (ANNOTATOR,) if settings.get("labels") == "human" else ()
+    layers = [values for path in params_files for values in read_params(Path(path)).values()]
+    labels = [values["labels"] for values in (*layers, settings) if "labels" in values]
+    page = (ANNOTATOR,) if labels[-1:] == ["human"] else ()
     nodes = (SIM_BRIDGE, *STAGES, *page)
     return Stack(nodes, settings, namespace, params_files, rviz, local_discovery(), own_tf=True)
 

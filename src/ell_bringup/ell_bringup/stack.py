@@ -1,15 +1,20 @@
 """A stack of nodes as plain data, which launch files and the one-process mode both read.
 
-`ros2 launch` may run outside the project's environment, so this imports the standard library only.
+`ros2 launch` may run outside the project's environment, so this imports only what ROS has.
 """
 
 from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+import yaml
+
+MAX_PARAMS_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,17 @@ class Stack:
     environment: Mapping[str, str] = field(default_factory=dict)
     own_tf: bool = False
     """The bridge publishes TF itself, within the namespace."""
+
+    def __post_init__(self) -> None:
+        """ROS passes over a section for `mapper` in silence once that node is in a namespace."""
+        names = {node.name for node in self.nodes} if self.namespace.strip("/") else set()
+        for path in self.params_files:
+            for section in read_params(Path(path)):
+                if (name := section.strip("/")) in names:
+                    raise ArgumentError(
+                        f"section '{section}' of {path} misses its node, which is in a namespace: "
+                        f"call it '/**/{name}'"
+                    )
 
     def ros_arguments(self) -> list[str]:
         """What follows --ros-args, the same for every node."""
@@ -98,9 +114,31 @@ def take_params_files(values: dict[str, str]) -> tuple[str, ...]:
     if "params_file" not in values:
         return ()
     path = Path(values.pop("params_file")).expanduser()
-    if not path.is_file():
-        raise ArgumentError(f"params_file {path} is missing: check the path")
     return (str(path.absolute()),)
+
+
+def read_params(path: Path) -> dict[str, dict[str, Any]]:
+    """A ROS parameter file's settings, by the section that names their nodes."""
+    if not path.is_file() or path.stat().st_size > MAX_PARAMS_BYTES:
+        raise ArgumentError(f"params_file {path} is missing or over 1 MiB: check the path")
+    try:
+        sections = dict(_sections(yaml.safe_load(path.read_bytes()), ()))
+    except (yaml.YAMLError, RecursionError) as error:
+        reason = " ".join(str(error).split())
+        raise ArgumentError(f"params_file {path} is not valid YAML ({reason}): repair it") from None
+    if not sections:
+        raise ArgumentError(
+            f"params_file {path} has no settings for ROS: put them under '/**:', 'ros__parameters:'"
+        )
+    return sections
+
+
+def _sections(tree: Any, names: tuple[str, ...]) -> Iterator[tuple[str, dict[str, Any]]]:
+    for key, branch in tree.items() if isinstance(tree, dict) else ():
+        if key == "ros__parameters" and isinstance(branch, dict):
+            yield "/".join(names), branch
+        else:
+            yield from _sections(branch, (*names, str(key)))
 
 
 def local_discovery() -> dict[str, str]:

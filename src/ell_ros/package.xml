@@ -1,0 +1,20 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>ell_ros</name>
+  <version>0.1.0</version>
+  <description>Message conversion, and the base that every node of the stack is built on.</description>
+  <maintainer email="maintainers@example.invalid">embodied-lifelong-learning</maintainer>
+  <license>Apache-2.0</license>
+  <exec_depend>ell_core</exec_depend>
+  <exec_depend>ell_interfaces</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
+  <exec_depend>rcl_interfaces</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <exec_depend>python3-numba</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <export><build_type>ament_python</build_type></export>
+</package>

@@ -1,0 +1,5 @@
+"""For colcon. Everything is declared in setup.cfg."""
+
+from setuptools import setup
+
+setup()

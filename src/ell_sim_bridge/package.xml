@@ -1,0 +1,24 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>ell_sim_bridge</name>
+  <version>0.1.0</version>
+  <description>Simulated worlds, built in or in Habitat, and their node.</description>
+  <maintainer email="maintainers@example.invalid">embodied-lifelong-learning</maintainer>
+  <license>Apache-2.0</license>
+  <exec_depend>ell_core</exec_depend>
+  <exec_depend>ell_interfaces</exec_depend>
+  <exec_depend>ell_ros</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>python3-numba</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-platformdirs</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-trimesh-pip</exec_depend>
+  <export><build_type>ament_python</build_type></export>
+</package>
