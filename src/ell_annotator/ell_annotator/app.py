@@ -10,13 +10,13 @@ from fastapi import Body, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse, Response
 from fastapi.staticfiles import StaticFiles
+from pydantic import Field
 
 from ell_annotator import pictures
 from ell_annotator.backend import Command, UnavailableError
 from ell_annotator.desk import Desk
 from ell_annotator.edits import Edit, Spread
 from ell_annotator.guard import Access, Guard
-from ell_core.classes import MPCAT40
 from ell_core.errors import EllError
 
 STATIC = Path(__file__).parent / "static"
@@ -46,16 +46,15 @@ def _add_run_routes(app: FastAPI, desk: Desk) -> None:
 
     @app.get("/api/live")
     def live() -> Response:
-        view = desk.backend.live()
-        return JSONResponse(pictures.live_json(view, desk.backend.classes, desk.sheets()))
+        return JSONResponse(desk.live())
 
     @app.post("/api/run", status_code=204)
     def run(command: Annotated[Command, Body(embed=True)]) -> None:
         desk.backend.command(command)
 
-    @app.get("/api/common-names")
-    def common_names() -> list[str]:
-        return list(MPCAT40.values())
+    @app.post("/api/finish", status_code=204)
+    def finish() -> None:
+        desk.finish_review()
 
     @app.post("/api/classes")
     def add_class(name: Name) -> dict[str, Any]:
@@ -65,7 +64,7 @@ def _add_run_routes(app: FastAPI, desk: Desk) -> None:
         return {"id": desk.backend.classes.id_of(name)}
 
     @app.post("/api/classes/{class_id}", status_code=204)
-    def rename_class(class_id: int, name: Name) -> None:
+    def rename_class(class_id: Annotated[int, Field(ge=0, le=255)], name: Name) -> None:
         desk.backend.rename_class(class_id, name)
         desk.announce()
 

@@ -12,7 +12,6 @@ from ell_core.classes import ClassList
 from ell_core.errors import EllError
 from ell_core.frame import Frame
 from ell_core.grid import OccupancyGrid
-from ell_core.pose import Pose
 
 
 class UnavailableError(EllError):
@@ -23,8 +22,6 @@ class Command(str, Enum):
     START = "start"
     PAUSE = "pause"
     STOP = "stop"
-    FINISH = "finish"
-    """Leave `Phase.REVIEW`."""
 
 
 class Phase(str, Enum):
@@ -33,8 +30,8 @@ class Phase(str, Enum):
     READY = "ready"
     RUNNING = "running"
     PAUSED = "paused"
-    REVIEW = "review"
-    """The frames have run out, and the labels can still be changed."""
+    PASSIVE = "passive"
+    """Someone else drives."""
     ENDED = "ended"
 
 
@@ -42,12 +39,8 @@ class Phase(str, Enum):
 class LiveView:
     """The latest of everything; a part that has not arrived yet is None."""
 
-    rgb: np.ndarray | None = None
-    """(H, W, 3) uint8."""
-    segmentation: np.ndarray | None = None
-    """(H, W) int16 labels of `rgb`."""
+    frame: Frame | None = None
     grid: OccupancyGrid | None = None
-    base: Pose | None = None
     path_xy_m: np.ndarray | None = None
     """(N, 2) in the map frame."""
 
@@ -57,6 +50,10 @@ class Backend(Protocol):
 
     @property
     def classes(self) -> ClassList: ...
+
+    @property
+    def learning(self) -> bool:
+        """The model has yet to learn the latest edit."""
 
     def add_class(self, name: str) -> None:
         """`classes` has the name on return."""
@@ -69,8 +66,8 @@ class Backend(Protocol):
     def delete(self, label_id: int) -> None:
         """Drop a request's label, if it has one, and start unlearning it."""
 
-    def guess(self, label_id: int, frame: Frame) -> np.ndarray:
-        """(H, W) int16: what the model now makes of a request's frame."""
+    def segment(self, frame: Frame) -> np.ndarray:
+        """(H, W) int16: what the model now makes of a frame."""
 
     def live(self) -> LiveView: ...
 

@@ -17,5 +17,5 @@ class AnnotatorConfig(Config):
     """How long the robot waits for a label while nobody works on one. Then it goes on, and the
     request stays in the queue. With 0 it never waits."""
     finish_wait_s: float = Field(900.0, ge=0)
-    """How long `ell run` and `ell replay` keep the page up after the last frame, for the queue and
-    for corrections, while nobody works on it."""
+    """How long the page stays up after a building's last frame, for the queue and for corrections,
+    while nobody works on it."""

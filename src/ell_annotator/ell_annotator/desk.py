@@ -6,12 +6,16 @@ import threading
 import time
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from ell_annotator.backend import Backend, Phase
+from ell_annotator.backend import Backend, Phase, UnavailableError
+from ell_annotator.config import AnnotatorConfig
 from ell_annotator.edits import Edit, Paint
+from ell_annotator.pictures import live_json
 from ell_annotator.sheet import Sheet
 from ell_core.classes import UNLABELLED
 from ell_core.errors import LabelError
@@ -19,6 +23,8 @@ from ell_core.frame import Frame
 
 KEPT_DISCARDED = 20
 """Skipped and deleted frames stay on the page, to be brought back, until there are more."""
+MAX_QUEUE = 200
+"""Past this the oldest untouched request is dropped, before perception lets go of its frame."""
 POLL_S = 2.0
 """A page's request for news is answered after this long at the latest."""
 
@@ -27,10 +33,10 @@ class Desk:
     """Stands between the pages, which edit, and a host, which asks and reports."""
 
     def __init__(
-        self, backend: Backend, label_wait_s: float, clock: Callable[[], float] = time.monotonic
+        self, backend: Backend, config: AnnotatorConfig, clock: Callable[[], float] = time.monotonic
     ) -> None:
         self.backend = backend
-        self._label_wait_s = label_wait_s
+        self._config = config
         self._clock = clock
         self._sheets: dict[str, Sheet] = {}
         self._discarded: list[str] = []
@@ -41,8 +47,9 @@ class Desk:
         self._guess_names: dict[str, str] = {}
         """By sheet, for the present model."""
         self._model = uuid.uuid4().hex
-        self._learning = False
-        self._phase, self._detail = Phase.READY, ""
+        self._segment_once = lru_cache(maxsize=1)(lambda frame, model: backend.segment(frame))
+        self._phase = Phase.READY
+        self._reviewing = False
         self._awaited: Sheet | None = None
         self._active_at_s = clock()
         self._polled_at_s = -np.inf
@@ -59,24 +66,41 @@ class Desk:
             if sheet.is_open:
                 self._awaited = sheet
                 self.touch()
+            untouched = [s.key for s in self._sheets.values() if s.is_open and not s.revision]
+            if len(untouched) > MAX_QUEUE:
+                del self._sheets[untouched[0]]
             self.announce()
 
-    def clear(self) -> None:
-        """Forget the frames of a building that the robot has left."""
+    def review(self, wait_while: Callable[[Callable[[], bool]], object]) -> None:
+        """The frames have run out: let the person finish, then forget this building's frames.
+
+        It waits, by the host's means, for open requests, and for corrections if a page is open and
+        the person has not stopped the run. The wait ends with Finish, or when nobody works.
+        """
+
+        def wanted() -> bool:
+            watched = self._clock() - self._polled_at_s < 2 * POLL_S
+            queued = any(sheet.is_open for sheet in self.sheets())
+            needed = queued or (watched and self._phase is not Phase.ENDED)
+            return self._reviewing and needed and self._idle_s < self._config.finish_wait_s
+
+        self.touch()
+        self._reviewing = True
+        if wanted():
+            self.announce()
+            wait_while(wanted)
         with self._editing, self._news:
             self._sheets, self._discarded, self._awaited = {}, [], None
-            self.announce()
+            self.finish_review()
 
     def model_changed(self) -> None:
         with self._news:
-            self._model, self._guess_names, self._learning = uuid.uuid4().hex, {}, False
+            self._model, self._guess_names = uuid.uuid4().hex, {}
             self.announce()
 
-    def set_phase(self, phase: Phase, detail: str = "") -> None:
-        """`detail` is shown beside the phase: why the robot stopped, say."""
-        with self._news:
-            self._phase, self._detail = phase, detail
-            self.announce()
+    def set_phase(self, phase: Phase) -> None:
+        self._phase = phase
+        self.announce()
 
     def announce(self) -> None:
         """Wake the pages, which then fetch the state."""
@@ -93,19 +117,14 @@ class Desk:
         return self._phase
 
     @property
-    def idle_s(self) -> float:
-        """Time since the last request or edit."""
+    def _idle_s(self) -> float:
         return self._clock() - self._active_at_s
-
-    @property
-    def watched(self) -> bool:
-        """Whether a page is open."""
-        return self._clock() - self._polled_at_s < 2 * POLL_S
 
     def holds_robot(self) -> bool:
         """Whether the robot should wait for its latest request. Once it has gone on, it is free."""
         with self._news:
-            if self._awaited and (not self._awaited.is_open or self.idle_s >= self._label_wait_s):
+            patient = self._idle_s < self._config.label_wait_s and self._phase is not Phase.ENDED
+            if self._awaited and not (self._awaited.is_open and patient):
                 self._awaited = None
                 self.announce()
             return self._awaited is not None
@@ -115,6 +134,10 @@ class Desk:
             return sorted(self._sheets.values(), key=lambda sheet: sheet.label_id)
 
     # What the pages call.
+
+    def finish_review(self) -> None:
+        self._reviewing = False
+        self.announce()
 
     def sheet(self, key: str) -> Sheet:
         if (sheet := self._sheets.get(key)) is None:
@@ -134,15 +157,10 @@ class Desk:
                 self.announce()
 
     def _save(self, label_id: int, labels: np.ndarray) -> None:
-        self._learning = True  # set first: a quick model may report back before `store` returns
-        try:
-            if (labels >= 0).any():
-                self.backend.store(label_id, labels)
-            else:
-                self.backend.delete(label_id)
-        except Exception:
-            self._learning = False
-            raise
+        if (labels >= 0).any():
+            self.backend.store(label_id, labels)
+        else:
+            self.backend.delete(label_id)
 
     def _track_discarded(self, sheet: Sheet) -> None:
         self._discarded = [key for key in self._discarded if key != sheet.key]
@@ -157,8 +175,16 @@ class Desk:
         with self._guessing:
             names = self._guess_names  # a model that arrives meanwhile starts a new dictionary
             if key not in names:
-                names[key] = sheet.remember_guess(self.backend.guess(sheet.label_id, sheet.frame))
+                names[key] = sheet.remember_guess(self.backend.segment(sheet.frame))
             return names[key], sheet.guess(names[key])
+
+    def live(self) -> dict[str, Any]:
+        """The camera with its segmentation, and the map, as JSON."""
+        view, segmentation = self.backend.live(), None
+        if view.frame:
+            with suppress(UnavailableError):  # the picture is still worth seeing
+                segmentation = self._segment_once(view.frame, self._model)
+        return live_json(view, segmentation, self.backend.classes, self.sheets())
 
     def state(self, after: str = "") -> dict[str, Any]:
         """What a page shows, as JSON; waits for news if the page has edition `after` already."""
@@ -170,11 +196,10 @@ class Desk:
             palette = classes.palette()
             return {
                 "edition": self._edition,
-                "phase": self._phase.value,
-                "detail": self._detail,
+                "phase": "review" if self._reviewing else self._phase.value,
                 "waiting": waiting,
                 "model": self._model,
-                "learning": self._learning,
+                "learning": self.backend.learning,
                 "classes": [
                     {"id": i, "name": name, "rgb": palette[i].tolist()}
                     for i, name in classes.items()

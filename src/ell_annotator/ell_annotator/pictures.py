@@ -40,11 +40,13 @@ def preview(
     return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes()
 
 
-def live_json(view: LiveView, classes: ClassList, sheets: Sequence[Sheet]) -> dict[str, Any]:
+def live_json(
+    view: LiveView, segmentation: np.ndarray | None, classes: ClassList, sheets: Sequence[Sheet]
+) -> dict[str, Any]:
     """The camera and the map, each null until there is one."""
     camera = None
-    if view.rgb is not None:
-        camera = _data_url("jpeg", preview(view.rgb, view.segmentation, classes, LIVE_SIDE_PX))
+    if view.frame:
+        camera = _data_url("jpeg", preview(view.frame.rgb, segmentation, classes, LIVE_SIDE_PX))
     return {"camera": camera, "map": _map_json(view, view.grid, sheets) if view.grid else None}
 
 
@@ -68,7 +70,7 @@ def _map_json(view: LiveView, grid: OccupancyGrid, sheets: Sequence[Sheet]) -> d
     return {
         "picture": _data_url("png", cv2.imencode(".png", picture)[1].tobytes()),
         "free_m2": grid.free_m2,
-        "robot": marker(view.base) if view.base else None,
+        "robot": marker(view.frame.base) if view.frame else None,
         "path": [pixel(xy_m) for xy_m in path_xy_m[::stride] + path_xy_m[-1:]],
         "places": {sheet.key: marker(sheet.frame.base) for sheet in sheets},
     }

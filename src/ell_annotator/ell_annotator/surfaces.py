@@ -1,9 +1,9 @@
 """Spreading a click over the surface under it, by depth, normals and colour.
 
-A pixel joins when it lies in the clicked surface's plane, faces the same way, has a like colour, and
-is reached without crossing a step in depth or a sharp edge in colour. Where depth is missing, colour
-decides alone, and more strictly. The region errs on the small side: a second click costs a second,
-while a leak teaches the model something wrong.
+A pixel joins when it lies in the clicked surface's plane, faces the same way, has a like colour,
+and is reached without crossing a step in depth or a sharp edge in colour. Where depth is missing,
+colour decides alone, and more strictly. The region errs on the small side: a second click costs a
+second, while a leak teaches the model something wrong.
 """
 
 from __future__ import annotations
@@ -23,17 +23,15 @@ MAX_SEEDS = 24
 LIGHTNESS_WEIGHT = 0.5
 """Shading changes a surface's lightness much more than its hue."""
 
-# At the middle reach, each of these differences from the clicked surface is enough to stop a spread.
-COLOUR_LAB = 22.0
+# At the middle reach, any one of these differences from the clicked surface stops a spread.
+COLOUR_LAB = 25.0
 COLOUR_WITHOUT_DEPTH_LAB = 11.0
 EDGE_LAB_PER_PX = 4.0
-TILT_RAD = 0.7
+TILT_RAD = 0.6
 OFF_PLANE_M = 0.03
 OFF_PLANE_PER_M2 = 0.003
 """A depth camera's error grows with the square of the distance."""
-BEND = 0.25
-"""How far a cushion or a chair's back may leave its plane, per metre from the click."""
-DEPTH_STEP = 0.04
+DEPTH_STEP = 0.03
 """A break in the slope of depth between neighbours, as a share of it, that parts two objects."""
 
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
@@ -84,17 +82,15 @@ class Surfaces:
         cv2.circle(dot, seed_rc[::-1], self._window, (1,), cv2.FILLED)
         region = near = dot.view(bool)
         for _ in range(2):
-            colour, plane = self._likeness(region, seed_rc)
-            cost = self._cost(colour, plane, seed_rc)
+            colour, plane = self._likeness(region)
+            cost = self._cost(colour, plane)
             inside = ((cost < tolerance**2) & ~self._steps & passable).view(np.uint8)
             # Opening cuts the threads by which a region would leak through a weak spot of an edge.
             inside = cv2.morphologyEx(inside, cv2.MORPH_OPEN, _SQUARE).view(bool)
             region = patch_at(inside | near, seed_rc)
         return self._with_rim(region, plane, tolerance) & passable
 
-    def _likeness(
-        self, region: np.ndarray, seed_rc: tuple[int, int]
-    ) -> tuple[np.ndarray, np.ndarray | None]:
+    def _likeness(self, region: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """A region's typical colour, and its plane (unit normal, offset) if it has depth."""
         pixels = np.flatnonzero(region)
         pixels = pixels[:: len(pixels) // 2000 + 1]
@@ -110,18 +106,15 @@ class Surfaces:
     def _off_plane(self, plane: np.ndarray) -> np.ndarray:
         return np.abs(cv2.transform(self._points_m, plane[None]))
 
-    def _cost(
-        self, colour: np.ndarray, plane: np.ndarray | None, seed_rc: tuple[int, int]
-    ) -> np.ndarray:
+    def _cost(self, colour: np.ndarray, plane: np.ndarray | None) -> np.ndarray:
         """(H, W): the squared difference from a surface, in units of the tolerances."""
         unlike = _length(self._lab - colour)
         by_colour = (unlike / COLOUR_WITHOUT_DEPTH_LAB) ** 2
         if plane is None:
             return by_colour + self._edges**2
         tilt = _length(self._normals - plane[:3]) / TILT_RAD
-        from_seed_m = _length(self._points_m - self._points_m[seed_rc])
-        slack_m = self._noise_m + BEND * np.minimum(from_seed_m, 0.4)
-        by_shape = (unlike / COLOUR_LAB) ** 2 + tilt**2 + (self._off_plane(plane) / slack_m) ** 2
+        off_plane = self._off_plane(plane) / self._noise_m
+        by_shape = (unlike / COLOUR_LAB) ** 2 + tilt**2 + off_plane**2
         return np.where(self._known, by_shape, by_colour) + self._edges**2
 
     def _with_rim(
@@ -134,7 +127,7 @@ class Surfaces:
         if plane is not None:
             off_m = self._off_plane(plane)
             own_m = _local_mean(off_m[..., None], region, 2 * side - 1)[..., 0]
-            fits &= ~self._known | (np.abs(off_m - own_m) < tolerance * self._noise_m / 2)
+            fits &= ~self._known | (np.abs(off_m - own_m) < tolerance * self._noise_m / 3)
         grown = region.view(np.uint8)
         for _ in range(self._window + 2):
             grown = grown | (cv2.dilate(grown, _SQUARE) & fits)

@@ -5,9 +5,8 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
@@ -28,8 +27,9 @@ TICK_S = 0.02
 
 _NEXT_PHASE = {
     (Phase.RUNNING, Command.PAUSE): Phase.PAUSED,
+    (Phase.RUNNING, Command.STOP): Phase.ENDED,
     (Phase.PAUSED, Command.START): Phase.RUNNING,
-    (Phase.REVIEW, Command.FINISH): Phase.RUNNING,
+    (Phase.PAUSED, Command.STOP): Phase.ENDED,
 }
 
 
@@ -40,9 +40,8 @@ class HumanLabels(LabelSource):
 
     def __init__(self, config: AnnotatorConfig, perception: Perception) -> None:
         super().__init__(perception)
-        self._finish_wait_s = config.finish_wait_s
-        self._backend = _Stages(perception, config.label_wait_s)
-        self.desk = self._backend.desk
+        self._stages = _Stages(perception, config)
+        self.desk = self._stages.desk
         self.desk.set_phase(Phase.RUNNING)
         self._in_episode = False
         self._server = PageServer(self.desk, config)
@@ -53,68 +52,64 @@ class HumanLabels(LabelSource):
         if not self._in_episode:
             self._in_episode = True
             for label_id in self.perception.label_ids():
-                earlier = self.perception.label(label_id).in_classes(self.perception.classes)
+                earlier = self.perception.label(label_id)
                 self.desk.add(label_id, earlier.frame, earlier.labels)
             self.desk.model_changed()  # a new building may bring classes, or reset the model
-        self._backend.show(frame, state, plan)
+        grid = replace(state.grid, cells=state.grid.cells.copy())  # the mapper reuses its array
+        self._stages.view = LiveView(frame, grid, plan.path_xy_m)
         self._wait_while(lambda: self.desk.phase is Phase.PAUSED)
-        return self.desk.phase is not Phase.ENDED
+        stopped = self.desk.phase is Phase.ENDED
+        if stopped:
+            self.finish_episode()
+        return not stopped
 
     def request(self, frame: Frame, truth: Callable[[], Annotation | None]) -> None:
         self.desk.add(self.perception.pin(frame), frame)
         self._wait_while(self.desk.holds_robot)
 
     def finish_episode(self) -> None:
-        """Stays for open requests, and for corrections if someone is looking, until Finish."""
-        desk = self.desk
+        def wait_while(condition: Callable[[], bool]) -> None:
+            console.print(f"No more frames. Press Finish on the page: {self.url}")
+            self._wait_while(condition)
 
-        def wanted() -> bool:
-            needed = desk.watched or any(sheet.is_open for sheet in desk.sheets())
-            return desk.phase is Phase.REVIEW and needed and desk.idle_s < self._finish_wait_s
-
-        if self._backend.enter(Phase.REVIEW, "Check your labels, then press Finish."):
-            desk.touch()
-            if wanted():
-                console.print(f"No more frames. Press Finish on the page: {self.url}")
-            self._wait_while(wanted)
-        desk.clear()
-        self._backend.wait_until_learned()
-        self._backend.enter(Phase.RUNNING)
+        self.desk.review(wait_while)
+        self._stages.wait_until_learned()
         self._in_episode = False
 
     def close(self) -> None:
-        self.desk.set_phase(Phase.ENDED, "Everything is saved in the run folder.")
+        self.desk.set_phase(Phase.ENDED)
         self._server.close()
-        self._backend.close()
+        self._stages.close()
 
     def _wait_while(self, condition: Callable[[], bool]) -> None:
-        """What the person gave meanwhile has been learned on return."""
-        waited = False
-        while self.desk.phase is not Phase.ENDED and condition():
-            self._backend.raise_learner_error()
-            time.sleep(TICK_S)
-            waited = True
-        if waited or self.desk.phase is Phase.ENDED:
-            self._backend.wait_until_learned()
-        self._backend.raise_learner_error()
+        """If there was a wait, what the person gave during it has been learned on return."""
+        self._stages.raise_learner_error()
+        if condition():
+            while condition():
+                self._stages.raise_learner_error()
+                time.sleep(TICK_S)
+            self._stages.wait_until_learned()
 
 
 class _Stages:
     """The page's `Backend`. One thread refines, so quick edits share a refinement."""
 
-    def __init__(self, perception: Perception, label_wait_s: float) -> None:
+    def __init__(self, perception: Perception, config: AnnotatorConfig) -> None:
         self._perception = perception
-        self.desk = Desk(self, label_wait_s)
+        self.desk = Desk(self, config)
+        self.view = LiveView()
         self._learner = ThreadPoolExecutor(1, thread_name_prefix="refine")
-        self._refinement: Future[None] | None = None
+        self._edits = self._learned_edits = 0
         self._error: Exception | None = None
-        self._phase_lock = threading.Lock()
-        self._latest: tuple[Frame, LiveView] | None = None
-        self._segment_once = lru_cache(maxsize=1)(lambda frame, _: perception.segment(frame))
+        self._commanding = threading.Lock()
 
     @property
     def classes(self) -> ClassList:
         return self._perception.classes
+
+    @property
+    def learning(self) -> bool:
+        return self._learned_edits < self._edits
 
     def add_class(self, name: str) -> None:
         self._perception.add_class(name)
@@ -130,53 +125,39 @@ class _Stages:
         self._perception.delete_label(label_id)
         self._refine_soon()
 
-    def guess(self, label_id: int, frame: Frame) -> np.ndarray:
+    def segment(self, frame: Frame) -> np.ndarray:
         return self._perception.segment(frame)
 
     def live(self) -> LiveView:
-        if self._latest is None:
-            return LiveView()
-        frame, view = self._latest
-        return replace(view, segmentation=self._segment_once(frame, self._perception.version))
+        return self.view
 
     def command(self, command: Command) -> None:
-        with self._phase_lock:
-            if command is Command.STOP:
-                self.desk.set_phase(Phase.ENDED)
-            elif phase := _NEXT_PHASE.get((self.desk.phase, command)):
-                self.desk.set_phase(phase)
-
-    def enter(self, phase: Phase, detail: str = "") -> bool:
-        """False if the person has stopped the run, which is final."""
-        with self._phase_lock:
-            if self.desk.phase is not Phase.ENDED:
-                self.desk.set_phase(phase, detail)
-            return self.desk.phase is phase
-
-    def show(self, frame: Frame, state: MapState, plan: Plan) -> None:
-        grid = replace(state.grid, cells=state.grid.cells.copy())  # the mapper reuses its array
-        self._latest = frame, LiveView(frame.rgb, None, grid, frame.base, plan.path_xy_m)
+        with self._commanding:
+            self.desk.set_phase(_NEXT_PHASE.get((self.desk.phase, command), self.desk.phase))
 
     def wait_until_learned(self) -> None:
         self._learner.submit(lambda: None).result()
         self.raise_learner_error()
 
     def raise_learner_error(self) -> None:
+        """A failed refinement ends the run, as it does with any other source of labels."""
         if self._error:
-            error, self._error = self._error, None
-            raise error
+            raise self._error
 
     def close(self) -> None:
         self._learner.shutdown()
 
     def _refine_soon(self) -> None:
-        if self._refinement:
-            self._refinement.cancel()  # if it has not begun, the new one does its work
-        self._refinement = self._learner.submit(self._refine)
+        self._edits += 1
+        self._learner.submit(self._refine)
 
     def _refine(self) -> None:
+        if not self.learning:
+            return
+        edits = self._edits
         try:
             self._perception.refine()
         except Exception as error:
-            self._error = error  # the run's own thread raises it
+            self._error = error
+        self._learned_edits = edits
         self.desk.model_changed()

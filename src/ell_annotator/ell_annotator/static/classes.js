@@ -2,13 +2,9 @@
 
 import { ask, byId, make, recall, remember } from "./dom.js";
 
-const STARTERS = ["wall", "floor", "ceiling", "door", "window", "chair", "table", "sofa", "cabinet"];
-const MAX_OFFERS = 8;
-
 const plain = (name) => name.toLowerCase().replaceAll("_", " ").trim();
 
 export class Classes {
-  commonNames = [];
   #all = [];
   #chosenId = recall("class", null);
   #input = byId("class-name");
@@ -16,13 +12,14 @@ export class Classes {
   constructor(outbox, onChoose) {
     Object.assign(this, { outbox, onChoose });
     this.#input.oninput = () => this.#render();
+    byId("rename").onclick = () => this.#rename(this.chosen);
     byId("class-form").onsubmit = (event) => {
       event.preventDefault();
       const typed = plain(this.#input.value);
       const match = this.#all.find(({ name }) => plain(name) === typed);
       const begun = this.#all.filter(({ name }) => plain(name).startsWith(typed));
       if (match || begun.length === 1) this.choose((match ?? begun[0]).id);
-      else if (typed) this.#add(this.#input.value);
+      else if (typed && !begun.length) this.#add(this.#input.value);
     };
     this.#render();
   }
@@ -43,7 +40,7 @@ export class Classes {
     this.#input.value = "";
     this.#input.blur();
     this.#render();
-    document.querySelector("#class-list .chosen")?.scrollIntoView({ block: "nearest" });
+    document.querySelector("#class-list [aria-pressed=true]")?.scrollIntoView({ block: "nearest" });
     this.onChoose();
   }
 
@@ -67,31 +64,22 @@ export class Classes {
 
   #render() {
     const typed = this.#input.value.trim();
-    const fits = (name) => plain(name).includes(plain(typed));
-    const rows = this.#all.map((entry, i) => fits(entry.name) && this.#row(entry, i + 1));
-    byId("class-list").replaceChildren(...rows.filter(Boolean));
-
-    const taken = new Set(this.#all.map(({ name }) => plain(name)));
-    const common = this.commonNames.filter((name) => fits(name) && plain(name) !== plain(typed));
-    const offers = typed ? [typed, ...common.slice(0, MAX_OFFERS)] : STARTERS;
-    byId("class-offers").replaceChildren(
-      ...offers
-        .filter((name) => !taken.has(plain(name)))
-        .map((name) => make("button", { onclick: () => this.#add(name) }, `+ ${name}`)),
-    );
+    const fits = ({ name }) => plain(name).includes(plain(typed));
+    const buttons = this.#all.map((entry, i) => fits(entry) && this.#button(entry, i + 1));
+    byId("class-list").replaceChildren(...buttons.filter(Boolean));
+    if (typed && !this.#all.some(({ name }) => plain(name) === plain(typed))) {
+      const add = { className: "add", onclick: () => this.#add(typed) };
+      byId("class-list").append(make("button", add, `Add “${typed}”`));
+    }
+    byId("rename").disabled = !this.chosen;
   }
 
-  #row(entry, number) {
-    const swatch = make("span", { className: "swatch" });
-    swatch.style.background = `rgb(${entry.rgb.join(" ")})`;
-    const pick = make(
-      "button",
-      { className: "pick", title: entry.name, onclick: () => this.choose(entry.id) },
-      swatch,
-      make("span", { className: "name" }, entry.name),
-      number <= 9 ? make("kbd", {}, `${number}`) : "",
-    );
-    const rename = make("button", { className: "rename", onclick: () => this.#rename(entry) }, "Rename");
-    return make("li", { className: entry.id === this.#chosenId ? "chosen" : "" }, pick, rename);
+  #button({ id, name, rgb }, number) {
+    const swatch = make("span", { className: "swatch" }, number <= 9 ? `${number}` : "");
+    swatch.style.background = `rgb(${rgb.join(" ")})`;
+    const button = make("button", { title: name, onclick: () => this.choose(id) });
+    button.append(swatch, make("span", { className: "name" }, name));
+    button.setAttribute("aria-pressed", id === this.#chosenId);
+    return button;
   }
 }

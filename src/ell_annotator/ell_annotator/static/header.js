@@ -7,14 +7,15 @@ const PHASES = {
   ready: { text: "Not started", tone: "", buttons: ["start", "stop"] },
   running: { text: "Running", tone: "good", buttons: ["pause", "stop"] },
   paused: { text: "Paused", tone: "", buttons: ["start", "stop"] },
-  review: { text: "No more frames", tone: "ask", buttons: ["finish"] },
-  ended: { text: "Run ended", tone: "", buttons: [] },
+  passive: { text: "You drive", tone: "good", buttons: ["stop"] },
+  review: { text: "No more frames", tone: "ask", buttons: ["finish"], detail: "Check the labels, then press Finish." },
+  ended: { text: "Run ended", tone: "", buttons: [], detail: "The report is in the run folder." },
 };
 
 // Never queued: a start that arrived minutes late would move a robot that nobody is watching.
 export async function command(name) {
   try {
-    await call("run", { command: name });
+    await (name === "finish" ? call("finish", {}) : call("run", { command: name }));
     return true;
   } catch (error) {
     toast(`The robot did not get "${name}": ${reasonFor(error) || "no connection"}.`);
@@ -35,11 +36,11 @@ export function wireControls() {
 export function showHeader(state, lost, outbox) {
   const phase = PHASES[state.phase];
   let { text, tone } = phase;
-  if (state.waiting && state.phase === "running") [text, tone] = ["Waiting for your label", "ask"];
+  if (state.waiting && phase.tone === "good") [text, tone] = ["Waiting for your label", "ask"];
   if (lost !== null && state.phase !== "ended") [text, tone] = ["No connection", "bad"];
   byId("phase").textContent = text;
   byId("phase").dataset.tone = tone;
-  byId("detail").textContent = lost || outbox.problem || state.detail;
+  byId("detail").textContent = lost || outbox.problem || phase.detail || "";
   for (const name of ["start", "pause", "finish", "stop"]) byId(name).hidden = !phase.buttons.includes(name);
   byId("start").textContent = state.phase === "paused" ? "Resume" : "Start";
 

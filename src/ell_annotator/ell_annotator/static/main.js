@@ -16,7 +16,7 @@ const HINTS = {
   accept: "Click a striped patch that is right.",
 };
 
-let state = { phase: "ready", detail: "", classes: [], sheets: [], edition: "" };
+let state = { phase: "ready", classes: [], sheets: [], edition: "" };
 let lost = null;
 let openKey = recall("frame", null);
 // Requests that this tab has shown or passed over; any other opens by itself.
@@ -182,7 +182,6 @@ async function followState() {
     try {
       state = await (await call(`state?after=${lost === null ? state.edition : ""}`)).json();
       lost = null;
-      if (!classes.commonNames.length) classes.commonNames = await (await call("common-names")).json();
     } catch (error) {
       lost = reasonFor(error);
     }
