@@ -13,6 +13,7 @@ import trimesh
 
 from ell_core.actions import Action
 from ell_core.errors import ConfigError
+from ell_core.pose import Pose
 from ell_sim_bridge.habitat import process, worker
 from ell_sim_bridge.habitat.process import HabitatError, WorkerProcess
 from ell_sim_bridge.habitat.stage import prepare_stage
@@ -21,7 +22,7 @@ from ell_sim_bridge.readers.ply import read_object_ply
 from ell_sim_bridge.scenes import open_world
 from support import scene_files
 from support.habitat import needs_habitat, small_config
-from support.worlds import flat
+from support.worlds import Box, flat, room
 
 
 @pytest.fixture
@@ -125,6 +126,19 @@ def test_the_staged_label_mesh_keeps_0_for_nothing(scan, config, tmp_path):
 def test_a_map_is_sent_to_the_builtin_world(config, tmp_path):
     with pytest.raises(ConfigError, match="use --sim builtin"):
         prepare_stage(SceneFiles("map", "plan", tmp_path / "plan.yaml"), config, tmp_path)
+
+
+@needs_habitat
+def test_the_navmesh_stops_the_robot_but_does_not_trap_it(tmp_path, config):
+    _, *shell = room(6, 4)
+    slabs = [Box(x_m, (-0.1, 4.1), (-0.1, 0), "floor") for x_m in ((-0.1, 3), (3.08, 6.1))]
+    with open_world(str(scene_files.write_mp3d(tmp_path / "a", slabs + shell)), config) as world:
+        before_crack = Pose.planar(2.5, 2, 0)
+        assert not world.storey.travel(before_crack, 0.5)[1]
+        end, bumped = world.travel(before_crack, 0.5)
+        assert bumped and 2.7 < end.xy_m[0] < 3
+        assert not world.travel(end, -0.5)[1]
+        assert not world.travel(Pose.planar(3.04, 2, 0), 0.5)[1]
 
 
 @needs_habitat

@@ -31,8 +31,8 @@ NAVMESH_SLACK_M = 0.065
 """Recast rounds obstacles and the radius up to whole cells, which would close narrow doors."""
 NAVMESH_CLIMB_M = 0.2
 """Habitat's default, which bridges the bumps of a scan. The storey keeps the robot off stairs."""
-NAVMESH_TOLERANCE_M = 0.25
-"""A point of open floor that is further than this from the navmesh is not on it."""
+NAVMESH_HEIGHT_ERROR_M = 0.25
+"""The navmesh follows the floor's height only roughly."""
 ARRIVAL_M = 1e-3
 CHECKED_POSES = 16
 
@@ -81,9 +81,11 @@ class HabitatWorld(World):
     def travel(self, base: Pose, distance_m: float) -> tuple[Pose, bool]:
         """The move ends at the edge of the storey's floor or of the navmesh, whichever is first."""
         end, bumped = super().travel(base, distance_m)
+        start_m = self._on_navmesh(base)
+        if start_m is None:  # a start above a flaw in the floor must not trap the robot
+            return end, bumped
         wanted_m = math.dist(base.xy_m, end.xy_m)
         ahead = HABITAT_FROM_MAP.apply(base.matrix[:3, 0] * math.copysign(1, distance_m))
-        start_m = self._snap(base)
         goal_m = start_m + wanted_m * ahead
         reached_m = self.worker.call("step", start=start_m.tolist(), end=goal_m.tolist())[
             "position"
@@ -109,9 +111,12 @@ class HabitatWorld(World):
             request, position=sensor.position_m, rotation_xyzw=sensor.quaternion_xyzw
         )
 
-    def _snap(self, base: Pose) -> np.ndarray:
+    def _on_navmesh(self, base: Pose) -> np.ndarray | None:
+        """The point of the navmesh under a robot, in Habitat's frame; None if there is none."""
         position_m = HABITAT_FROM_MAP.apply(np.array(base.position_m))
-        return self.worker.call("snap", position=position_m.tolist())["position"]
+        nearest_m = self.worker.call("snap", position=position_m.tolist())["position"]
+        within = np.abs(nearest_m - position_m) < (ARRIVAL_M, NAVMESH_HEIGHT_ERROR_M, ARRIVAL_M)
+        return nearest_m if within.all() else None
 
     def _make_navmesh(self, starts: list[Pose]) -> None:
         """A .navmesh on disk was made for another body, so one is always computed for ours."""
@@ -124,16 +129,12 @@ class HabitatWorld(World):
             cell_size=NAVMESH_CELL_M,
             cell_height=NAVMESH_CELL_M,
         )["made"]
-        if not made or not any(map(self._is_on_navmesh, starts)):
+        if not made or all(self._on_navmesh(start) is None for start in starts):
             raise HabitatError(
                 f"{self.name} has no navmesh: Habitat found no floor that faces up and fits a "
                 f"robot of radius {self.config.radius_m} m: check the winding of the floor's "
                 "faces and --up-axis, or use --sim builtin"
             )
-
-    def _is_on_navmesh(self, base: Pose) -> bool:
-        position_m = HABITAT_FROM_MAP.apply(np.array(base.position_m))
-        return math.dist(self._snap(base), position_m) < NAVMESH_TOLERANCE_M
 
     def _check_labels(self, bases: list[Pose]) -> None:
         cameras = (level_camera(base, self.config.camera_height_m) for base in bases)

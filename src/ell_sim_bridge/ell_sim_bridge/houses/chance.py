@@ -25,7 +25,7 @@ class Dice:
         return bool(self.rng.random() < probability)
 
     def pick(self, options: Sequence[T]) -> T:
-        return options[self.rng.integers(len(options))]
+        return options[int(self.rng.integers(len(options)))]
 
     def shuffled(self, options: Sequence[T]) -> list[T]:
         return [options[i] for i in self.rng.permutation(len(options))]

@@ -70,12 +70,11 @@ def _ticks(span: Span, facet_m: float, rim_m: float = 0.0) -> list[float]:
 def _flat(axis: int, sign: int, at_m: float, ticks: Sequence[Sequence[float]]) -> Solid:
     """A grid at right angles to `axis`, whose normal has that sign."""
     first, second = ((axis + 1) % 3, (axis + 2) % 3)[::sign]
-    points_m = np.empty((len(ticks[first]), len(ticks[second]), 3))
-    points_m[..., axis] = at_m
-    points_m[..., first] = np.array(ticks[first])[:, None]
-    points_m[..., second] = ticks[second]
-    faces = _grid_faces(*points_m.shape[:2])
-    points_m = points_m.reshape(-1, 3)
+    grid_m = np.empty((len(ticks[first]), len(ticks[second]), 3))
+    grid_m[..., axis] = at_m
+    grid_m[..., first] = np.array(ticks[first])[:, None]
+    grid_m[..., second] = ticks[second]
+    points_m, faces = grid_m.reshape(-1, 3), _grid_faces(*grid_m.shape[:2])
     normals = np.zeros_like(points_m)
     normals[:, axis] = sign
     return Solid(points_m, normals, faces, points_m[:, ((1, 2), (0, 2), (0, 1))[axis]])
