@@ -138,7 +138,7 @@ def test_edits_outlive_a_dropped_connection_and_a_reload(browser, human):
         page.keyboard.press("z")
         expect(page.locator("#saved")).to_have_text("4 kept to send")
         page.get_by_role("button", name="Pause").click()
-        expect(page.locator("#toast")).to_contain_text("did not get")
+        expect(page.locator("#toast")).to_contain_text("Could not pause")
 
         page.route("**/edits", lambda route: route.abort())
         page.context.set_offline(False)

@@ -22,7 +22,7 @@ def with_depth(rgb, depth_m):
 
 
 @pytest.mark.parametrize("class_id", [FLOOR, CEILING])
-@pytest.mark.parametrize("size", [(128, 96), (1280, 720)])
+@pytest.mark.parametrize("size", [(128, 96), (1280, 960)])
 def test_normals_part_surfaces_of_one_colour(class_id, size):
     truth = view(2.3, *size)
     colourless = replace(truth.frame, rgb=np.full_like(truth.frame.rgb, 200))

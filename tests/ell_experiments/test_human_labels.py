@@ -25,19 +25,25 @@ def recording(tmp_path_factory):
 
 
 @contextmanager
-def running(capsys, *words):
+def running(capsys, command, *words):
     """A client of the command's page. The command has ended well on exit."""
-    words = *words, "--labels", "human", "--page-port", 0, "--backbone", "resnet18"
+    words = (
+        command,
+        "--finish-wait-s",
+        PATIENCE_S,
+        *words,
+        "--labels",
+        "human",
+        "--page-port",
+        0,
+        "--backbone",
+        "resnet18",
+    )
     with ThreadPoolExecutor(1) as thread:
         status = thread.submit(ell, *words)
-        url = until(lambda: re.search(r"http://\S+", capsys.readouterr().err))[0]
+        url = until(lambda: re.search(r"browser: (\S+)", capsys.readouterr().err))[1]
         with Client(url) as client:
-            try:
-                yield client
-            except BaseException:
-                client.command("stop")
-                client.finish()
-                raise
+            yield client
         assert status.result(PATIENCE_S) in (0, 130)
 
 

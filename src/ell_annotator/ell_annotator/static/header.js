@@ -18,7 +18,7 @@ export async function command(name) {
     await (name === "finish" ? call("finish", {}) : call("run", { command: name }));
     return true;
   } catch (error) {
-    toast(`The robot did not get "${name}": ${reasonFor(error) || "no connection"}.`);
+    toast(`Could not ${name}: ${reasonFor(error) || "no connection"}.`);
     return false;
   }
 }
