@@ -31,3 +31,6 @@ lint: setup
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	$(VENV)/bin/lint-imports
+
+wheel-check: setup
+	VENV=$(VENV) tools/check_wheel.sh

@@ -28,8 +28,12 @@ class LabelSource:
         return True
 
     def request(self, frame: Frame, truth: Callable[[], Annotation | None]) -> None:
-        """The agent asks for `frame`. A frame in which nothing is labelled gets no answer."""
-        if annotation := truth():
+        """The agent asks for `frame`. A frame that shows none of the classes gets no answer."""
+        annotation = truth()
+        if annotation and self.perception.config.classes:
+            known = self.perception.classes.translate(annotation.labels, annotation.classes)
+            annotation = annotation if (known >= 0).any() else None
+        if annotation:
             self.perception.learn(annotation)
 
     def finish_episode(self) -> None:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import ast
 import importlib
-import resource
 import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from ell_core.errors import ConfigError, EllError
-from ell_experiments.bench.measure import Measurement
+from ell_experiments.bench.measure import Measurement, peak_memory_mib
 from ell_experiments.flags import parse_flags
 
 
@@ -46,16 +45,9 @@ def _run_suite(name: str, arguments: Sequence[str]) -> None:
     print(f"\n## {name}\n\n| feature | case | value | unit |\n|---|---|---:|---|", flush=True)
     for row in suite.run(settings):
         _print(row)
-    _print(Measurement("peak memory", "largest process", _peak_memory_mib(), "MiB"))
+    _print(Measurement("peak memory", "largest process", peak_memory_mib(), "MiB"))
 
 
 def _print(row: Measurement) -> None:
     value = f"{row.value:,.0f}" if abs(row.value) >= 1000 else f"{row.value:.3g}"
     print(f"| {row.feature} | {row.case} | {value} | {row.unit} |", flush=True)
-
-
-def _peak_memory_mib() -> float:
-    peak = max(
-        resource.getrusage(w).ru_maxrss for w in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
-    )
-    return peak / (2**20 if sys.platform == "darwin" else 2**10)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import resource
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -44,3 +46,10 @@ def seconds(call: Callable[[], object]) -> float:
 def median_ms(call: Callable[[T], object], inputs: Iterable[T]) -> float:
     """Median wall time of `call` over `inputs`; a median ignores the first call's warm-up."""
     return 1000 * statistics.median(seconds(lambda x=x: call(x)) for x in inputs)  # type: ignore[misc]
+
+
+def peak_memory_mib() -> float:
+    """The most that this process, or any child that has ended, held at once."""
+    scopes = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+    peak = max(resource.getrusage(scope).ru_maxrss for scope in scopes)
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
