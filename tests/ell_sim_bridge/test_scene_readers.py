@@ -209,6 +209,12 @@ def test_a_map_is_extruded_in_its_own_frame_with_unknown_as_wall(tmp_path, confi
     assert 7 < world.floor_truth().free_m2 < 7.9
 
 
+@pytest.mark.parametrize(("state", "fault"), [(OCCUPIED, "no free cell"), (FREE, "past the limit")])
+def test_a_map_with_no_floor_or_too_much_is_refused(state, fault, tmp_path, config):
+    write_map(OccupancyGrid(np.full((30, 30), state), (0, 0), 10), path := tmp_path / "city.yaml")
+    assert re.search(rf"city\.yaml.*{fault}", refusal(path, config))
+
+
 def test_splits_are_the_official_ones_and_are_checked_before_the_run(tmp_path, config):
     assert [len(scans) for scans in MP3D_SPLITS.values()] == [61, 11, 18]
     assert len({scan for scans in MP3D_SPLITS.values() for scan in scans}) == 90

@@ -1,4 +1,4 @@
-"""Box worlds written in the layouts of the data sets, byte by byte as their makers document them."""
+"""Box worlds written in the layouts of the data sets, as their makers document them."""
 
 from __future__ import annotations
 

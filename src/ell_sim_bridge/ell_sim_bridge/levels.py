@@ -33,25 +33,28 @@ def find_storeys(triangles_m: np.ndarray, robot: RobotConfig, name: str) -> list
     flat_m, areas_m2 = triangles_m[is_flat], np.abs(normals[is_flat, 2]) / 2
     heights_m = flat_m[:, :, 2].mean(axis=1, dtype=float)
 
-    found = []
+    found: list[Storey] = []
     for z_m in _levels(heights_m, areas_m2):
         xy_m = flat_m[np.abs(heights_m - z_m) <= UNEVENNESS_M, :, :2].reshape(-1, 2)
         bounds_xy_m = np.array([xy_m.min(axis=0), xy_m.max(axis=0)], float)
-        width_m, length_m = bounds_xy_m[1] - bounds_xy_m[0]
-        if (width_m + 1) * (length_m + 1) > MAX_FLOOR_M2:
-            raise InputError(
-                f"{name} has a floor of {width_m:.0f} x {length_m:.0f} m, past the limit of "
-                f"{MAX_FLOOR_M2:,} m2: check that it is in metres, or crop it"
-            )
+        check_floor_size(name, *(bounds_xy_m[1] - bounds_xy_m[0]))
         relief = measure_relief(triangles_m, z_m, bounds_xy_m, robot)
         if relief.standable.any():
-            found.append(Storey(relief, robot))
+            found = _choose([*found, Storey(relief, robot)])
     if not found:
         raise InputError(
             f"{name} has no floor on which a robot of radius {robot.radius_m} m fits: "
             "check that it is in metres, and --up-axis"
         )
-    return _choose(found)
+    return found
+
+
+def check_floor_size(name: str, width_m: float, length_m: float) -> None:
+    if max(width_m, 1) * max(length_m, 1) > MAX_FLOOR_M2:
+        raise InputError(
+            f"{name} has a floor of {width_m:.0f} x {length_m:.0f} m, past the limit of "
+            f"{MAX_FLOOR_M2:,} m2: check that it is in metres, or crop it"
+        )
 
 
 def _levels(heights_m: np.ndarray, areas_m2: np.ndarray) -> list[float]:
@@ -75,6 +78,7 @@ def _levels(heights_m: np.ndarray, areas_m2: np.ndarray) -> list[float]:
 
 
 def _choose(found: list[Storey]) -> list[Storey]:
+    """The large walled ones that are a storey apart; if none has walls, the lowest."""
     walled = sorted((s for s in found if s.walled), key=lambda s: -s.area_m2)
     if not walled:
         return [min(found, key=lambda s: s.z_m)]

@@ -28,7 +28,7 @@ def read_files(files: SceneFiles, up_axis: str, *, geometry_only: bool = False) 
         return Scene(extrude_map(files.mesh), source=source)
     if files.kind == "replica":
         table = read_label_table(files)
-        return Scene([_labelled_ply(files.mesh, files, table)], table.classes, source=source)
+        return Scene([read_labelled_ply(files.mesh, files, table)], table.classes, source=source)
     meshes = read_glb(files.mesh, geometry_only=geometry_only)
     if files.kind == "glb":
         up_axis = guess_up_axis(meshes) if up_axis == "auto" else up_axis
@@ -39,7 +39,9 @@ def read_files(files: SceneFiles, up_axis: str, *, geometry_only: bool = False) 
         return Scene(meshes, source=source)
     table = read_label_table(files)
     if files.kind == "mp3d":
-        return Scene(meshes, table.classes, [_labelled_ply(files.label_mesh, files, table)], source)
+        return Scene(
+            meshes, table.classes, [read_labelled_ply(files.label_mesh, files, table)], source
+        )
     return Scene(meshes, table.classes, _labelled_glb(files.label_mesh, table), source)
 
 
@@ -55,7 +57,8 @@ def guess_up_axis(meshes: Sequence[Mesh]) -> str:
     return "z" if facing_m2[2] * extent_m[1] > facing_m2[1] * extent_m[2] else "y"
 
 
-def _labelled_ply(path: Path, files: SceneFiles, table: LabelTable) -> Mesh:
+def read_labelled_ply(path: Path, files: SceneFiles, table: LabelTable) -> Mesh:
+    """A PLY mesh whose faces have the classes of their objects."""
     mesh, object_ids = read_object_ply(path)
     listed = np.isin(object_ids, np.flatnonzero(table.listed))
     # Matterport3D marks a face without an object by -1. Replica leaves 0 and other gaps unlisted.

@@ -11,6 +11,7 @@ from ell_core.errors import InputError
 from ell_core.grid import FREE
 from ell_core.map_files import read_map_image
 from ell_core.pose import Pose
+from ell_sim_bridge.levels import check_floor_size
 from ell_sim_bridge.mesh import Mesh, split_quads
 from ell_sim_bridge.readers.checks import check_mesh, check_triangle_count
 
@@ -27,7 +28,10 @@ def extrude_map(path: Path) -> list[Mesh]:
     rows, columns = np.flatnonzero(free.any(axis=1)), np.flatnonzero(free.any(axis=0))
     (x0, x1), (y0, y1) = (columns[0], columns[-1] + 1), (rows[0], rows[-1] + 1)
     outline = np.array([[[x0, y0, 0], [x1, y0, 0], [x1, y1, 0], [x0, y1, 0]]])
-    walls = np.concatenate([_walls(free, path), _walls(free.T, path)[..., [1, 0, 2]]])
+    check_floor_size(str(path), (x1 - x0) * grid.cell_m, (y1 - y0) * grid.cell_m)
+    stretches = free, _borders(free), _borders(free.T)
+    check_triangle_count(path, sum(np.count_nonzero(_ends(mask)) for mask in stretches))
+    walls = np.concatenate([_walls(stretches[1]), _walls(stretches[2])[..., [1, 0, 2]]])
     map_from_image = Pose.planar(*grid.origin_xy_m, yaw_rad)
 
     def mesh(quads: np.ndarray, colour: tuple[int, int, int]) -> Mesh:
@@ -45,16 +49,25 @@ def extrude_map(path: Path) -> list[Mesh]:
     ]
 
 
+def _borders(free: np.ndarray) -> np.ndarray:
+    """Mask of the cell edges between rows that have a free cell on one side only."""
+    return np.diff(np.pad(free, ((1, 1), (0, 0))), axis=0)
+
+
+def _ends(mask: np.ndarray) -> np.ndarray:
+    """Mask of where the stretches of a mask's rows start or end: two to a quad, like triangles."""
+    return _borders(mask.T).T
+
+
 def _runs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Row, first column and end column of each unbroken stretch of a mask's rows."""
-    rows, columns = np.nonzero(np.diff(np.pad(mask, ((0, 0), (1, 1)))))
+    rows, columns = np.nonzero(_ends(mask))
     return rows[::2], columns[::2], columns[1::2]
 
 
-def _walls(free: np.ndarray, path: Path) -> np.ndarray:
-    """Upright quads of height 1 wherever a free cell meets another kind in the next row."""
-    row, start, end = _runs(np.diff(np.pad(free, ((1, 1), (0, 0))), axis=0))
-    check_triangle_count(path, 2 * len(row))
+def _walls(borders: np.ndarray) -> np.ndarray:
+    """Upright quads of height 1."""
+    row, start, end = _runs(borders)
     return _quads([start, end, end, start], [row] * 4, [0, 0, 1, 1])
 
 

@@ -224,19 +224,6 @@ def _texel_pair(at: float, size: int) -> tuple[int, int, int]:
 
 
 @_helper
-def _bilinear(
-    texels: np.ndarray, mips: np.ndarray, texture: int, level: int, u: float, v: float
-) -> int:
-    first, width = mips[texture, level, 0], mips[texture, level, 1]
-    left, right, across = _texel_pair(u, width)
-    top, bottom, down = _texel_pair(v, mips[texture, level, 2])
-    top, bottom = first + top * width, first + bottom * width
-    a, b = _spread(texels[np.uint64(top + left)]), _spread(texels[np.uint64(top + right)])
-    c, d = _spread(texels[np.uint64(bottom + left)]), _spread(texels[np.uint64(bottom + right)])
-    return _blend(_blend(a, b, across), _blend(c, d, across), down)
-
-
-@_helper
 def _wrapped(at: float) -> float:
     """The fractional part; 0 for the infinities of a triangle seen edge on."""
     at -= np.floor(at)
@@ -244,18 +231,72 @@ def _wrapped(at: float) -> float:
 
 
 @_helper
-def _trilinear(
-    texels: np.ndarray, mips: np.ndarray, texture: int, u: float, v: float, footprint: float
-) -> int:
-    """The colour of a pixel that covers `footprint` texels of the largest level."""
-    # A float's bits are its logarithm, near enough; this is half of that, in 256ths.
-    detail = (np.int64(np.float32(footprint).view(np.int32)) >> 16) - (127 << 7)
-    detail = min(max(detail, 0), (mips.shape[1] - 2) << 8)
-    colour = _bilinear(texels, mips, texture, detail >> 8, u, v)
-    if detail:
-        coarser = _bilinear(texels, mips, texture, (detail >> 8) + 1, u, v)
-        colour = _blend(colour, coarser, detail & 255)
-    return colour
+def _interpolate_row(
+    triangles_m: np.ndarray,
+    colours: np.ndarray,
+    uv: np.ndarray,
+    textures: np.ndarray,
+    mips: np.ndarray,
+    m: np.ndarray,
+    seen: np.ndarray,
+    row: int,
+    line: np.ndarray,
+) -> None:
+    """Fill (6, W) `line` with red, green, blue, u, v and the squared texels a pixel spans."""
+    width, end = seen.shape[1], 0
+    while end < width:
+        first, i = end, seen[row, end]
+        while end < width and seen[row, end] == i:
+            end += 1
+        if i < 0:
+            line[:, first:end] = 0
+            continue
+        edges = _edges(m, triangles_m, i)
+        total = _mix(edges, 1.0, 1.0, 1.0)
+        red = _mix(edges, colours[i, 0, 0], colours[i, 1, 0], colours[i, 2, 0])
+        green = _mix(edges, colours[i, 0, 1], colours[i, 1, 1], colours[i, 2, 1])
+        blue = _mix(edges, colours[i, 0, 2], colours[i, 1, 2], colours[i, 2, 2])
+        us = _mix(edges, uv[i, 0, 0], uv[i, 1, 0], uv[i, 2, 0])
+        vs = _mix(edges, uv[i, 0, 1], uv[i, 1, 1], uv[i, 2, 1])
+        texture = textures[i]
+        across, down = (mips[texture, 0, 1], mips[texture, 0, 2]) if texture >= 0 else (0, 0)
+        for column in range(first, end):
+            pixel, x = (float(column), float(row), 1.0), np.uint64(column)
+            scale = 1 / _dot(total, pixel)
+            u, v = _dot(us, pixel) * scale, _dot(vs, pixel) * scale
+            su, sv = scale * across, scale * down
+            ux, uy = (us[0] - u * total[0]) * su, (us[1] - u * total[1]) * su
+            vx, vy = (vs[0] - v * total[0]) * sv, (vs[1] - v * total[1]) * sv
+            scale *= 1 / 255
+            line[0, x], line[1, x] = _dot(red, pixel) * scale, _dot(green, pixel) * scale
+            line[2, x], line[3, x], line[4, x] = _dot(blue, pixel) * scale, _wrapped(u), _wrapped(v)
+            line[5, x] = max(ux * ux + vx * vx, uy * uy + vy * vy)
+
+
+@_helper
+def _fetch(
+    texels: np.ndarray,
+    mips: np.ndarray,
+    texture: np.uint64,
+    level: np.uint32,
+    line: np.ndarray,
+    x: int,
+    taps: np.ndarray,
+) -> None:
+    """Note in (6, W) `taps` the four texels around a pixel, and its place across and down them."""
+    first, width = mips[texture, level, 0], mips[texture, level, 1]
+    left, right, taps[4, x] = _texel_pair(line[3, x], width)
+    top, bottom, taps[5, x] = _texel_pair(line[4, x], mips[texture, level, 2])
+    top, bottom = first + top * width, first + bottom * width
+    taps[0, x], taps[1, x] = texels[np.uint64(top + left)], texels[np.uint64(top + right)]
+    taps[2, x], taps[3, x] = texels[np.uint64(bottom + left)], texels[np.uint64(bottom + right)]
+
+
+@_helper
+def _bilinear(taps: np.ndarray, x: int) -> int:
+    upper = _blend(_spread(taps[0, x]), _spread(taps[1, x]), taps[4, x])
+    lower = _blend(_spread(taps[2, x]), _spread(taps[3, x]), taps[4, x])
+    return _blend(upper, lower, taps[5, x])
 
 
 @_kernel
@@ -268,42 +309,36 @@ def paint(
     texels: np.ndarray,
     m: np.ndarray,
     seen: np.ndarray,
-    rgb: np.ndarray,
-) -> None:
-    """Fill `rgb` with vertex colour times mipmapped texture, a run of one triangle at a time."""
+) -> np.ndarray:
+    """(3, H, W) uint8 planes of vertex colour times texture, filtered between two mipmap levels.
+
+    A row goes through several short loops, so that all but the one that fetches can vectorise.
+    """
     height, width = seen.shape
+    planes = np.empty((3, height, width), np.uint8)
+    line, details = np.empty((6, width)), np.empty(width, np.int32)
+    fine, coarse = np.zeros((6, width), np.int32), np.zeros((6, width), np.int32)
     for row in range(height):
-        end = 0
-        while end < width:
-            first, i = end, seen[row, end]
-            while end < width and seen[row, end] == i:
-                end += 1
-            if i < 0:
+        _interpolate_row(triangles_m, colours, uv, textures, mips, m, seen, row, line)
+        for x in range(width):
+            # A float's bits are its logarithm, near enough; half of that is the level, in 256ths.
+            detail = (np.int64(np.float32(line[5, x]).view(np.int32)) >> 16) - (127 << 7)
+            details[x] = min(max(detail, 0), (mips.shape[1] - 2) << 8)
+        for x in range(width):
+            i = seen[row, x]
+            if i < 0 or textures[i] < 0:
+                fine[0, x], fine[4, x], fine[5, x], details[x] = 0xFFFFFF, 0, 0, 0
                 continue
-            edges = _edges(m, triangles_m, i)
-            total = _mix(edges, 1.0, 1.0, 1.0)
-            red = _mix(edges, colours[i, 0, 0], colours[i, 1, 0], colours[i, 2, 0])
-            green = _mix(edges, colours[i, 0, 1], colours[i, 1, 1], colours[i, 2, 1])
-            blue = _mix(edges, colours[i, 0, 2], colours[i, 1, 2], colours[i, 2, 2])
-            us = _mix(edges, uv[i, 0, 0], uv[i, 1, 0], uv[i, 2, 0])
-            vs = _mix(edges, uv[i, 0, 1], uv[i, 1, 1], uv[i, 2, 1])
-            texture = np.int64(textures[i])
-            for column in range(first, end):
-                pixel = float(column), float(row), 1.0
-                scale = 1 / _dot(total, pixel)
-                texel = 0xFF000FF000FF
-                if texture >= 0:
-                    u, v = _dot(us, pixel) * scale, _dot(vs, pixel) * scale
-                    su, sv = scale * mips[texture, 0, 1], scale * mips[texture, 0, 2]
-                    ux, uy = (us[0] - u * total[0]) * su, (us[1] - u * total[1]) * su
-                    vx, vy = (vs[0] - v * total[0]) * sv, (vs[1] - v * total[1]) * sv
-                    footprint = max(ux * ux + vx * vx, uy * uy + vy * vy)
-                    texel = _trilinear(texels, mips, texture, _wrapped(u), _wrapped(v), footprint)
-                scale *= 1 / 255
-                y, x = np.uint64(row), np.uint64(column)
-                rgb[y, x, 0] = int(_dot(red, pixel) * scale * (texel & 255) + 0.5)
-                rgb[y, x, 1] = int(_dot(green, pixel) * scale * (texel >> 20 & 255) + 0.5)
-                rgb[y, x, 2] = int(_dot(blue, pixel) * scale * (texel >> 40) + 0.5)
+            texture, level = np.uint64(textures[i]), details[x] >> 8
+            _fetch(texels, mips, texture, np.uint32(level), line, x, fine)
+            if details[x]:
+                _fetch(texels, mips, texture, np.uint32(level + 1), line, x, coarse)
+        for x in range(width):
+            texel = _blend(_bilinear(fine, x), _bilinear(coarse, x), details[x] & 255)
+            planes[0, row, x] = int(line[0, x] * (texel & 255) + 0.5)
+            planes[1, row, x] = int(line[1, x] * (texel >> 20 & 255) + 0.5)
+            planes[2, row, x] = int(line[2, x] * (texel >> 40) + 0.5)
+    return planes
 
 
 @_kernel

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cv2
 import numpy as np
 
 from ell_core.camera import Intrinsics
@@ -30,10 +31,9 @@ class View:
 
     def rgb(self) -> np.ndarray:
         """(H, W, 3) uint8, black where nothing is hit."""
-        s, rgb = self._surfaces, np.zeros((*self._seen.shape, 3), np.uint8)
+        s = self._surfaces
         paints = s.colours, s.uv, s.textures, s.mips, s.texels
-        kernels.paint(s.triangles_m, *paints, self._projection, self._seen, rgb)
-        return rgb
+        return cv2.merge(list(kernels.paint(s.triangles_m, *paints, self._projection, self._seen)))
 
     def face_labels(self) -> np.ndarray:
         """(H, W) int16: the class of each pixel's triangle."""
