@@ -135,4 +135,4 @@ def _grown(mask: np.ndarray, shape: np.ndarray) -> np.ndarray:
 def _joined_to(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """The parts of `mask` that hold a seed. They do not leak between cells that touch corners."""
     count, parts = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
-    return (np.bincount(parts[seeds & mask], minlength=count) > 0)[parts]
+    return (np.bincount(parts[seeds & mask], minlength=count) > 0)[np.asarray(parts, np.int32)]

@@ -23,9 +23,9 @@ from ell_experiments.bench.measure import (
     Measurement,
     SuiteSettings,
     median_ms,
+    peak_memory_mib,
     seconds,
 )
-from ell_experiments.bench.measure import peak_memory_mib as peak_memory_mib
 from ell_sim_bridge.config import WorldConfig
 from ell_sim_bridge.houses.export import write_mp3d
 from ell_sim_bridge.houses.generate import build_house
@@ -47,11 +47,7 @@ class Settings(SuiteSettings):
 
 def run(settings: Settings) -> Iterator[Measurement]:
     with tempfile.TemporaryDirectory(prefix="ell-bench-") as folder:
-        config = WorldConfig(
-            scene=settings.scene,
-            scene_cache=Path(folder) / "cache",
-            habitat_python=settings.habitat_python,
-        )
+        config = WorldConfig.select(settings).replace(scene_cache=Path(folder) / "cache")
         open_world("house:0", config).reset(0)  # compiles the loops, once for an installation
         sizes = (0,) if settings.quick else settings.triangles
         scenes = (

@@ -30,7 +30,7 @@ def extrude_map(path: Path) -> list[Mesh]:
     outline = np.array([[[x0, y0, 0], [x1, y0, 0], [x1, y1, 0], [x0, y1, 0]]])
     check_floor_size(str(path), (x1 - x0) * grid.cell_m, (y1 - y0) * grid.cell_m)
     stretches = free, _borders(free), _borders(free.T)
-    check_triangle_count(path, sum(np.count_nonzero(_ends(mask)) for mask in stretches))
+    check_triangle_count(path, sum(int(np.count_nonzero(_ends(mask))) for mask in stretches))
     walls = np.concatenate([_walls(stretches[1]), _walls(stretches[2])[..., [1, 0, 2]]])
     map_from_image = Pose.planar(*grid.origin_xy_m, yaw_rad)
 

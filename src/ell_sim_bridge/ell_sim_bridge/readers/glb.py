@@ -132,6 +132,8 @@ def _mesh(part: dict[str, Any], matrix: np.ndarray, texture: np.ndarray | None) 
         faces=part["faces"],
         colours=colours.round(),
         texture=texture,
-        uv=None if texture is None else visual.uv * (1, -1) + (0, 1),  # trimesh turns v upwards
+        uv=None
+        if texture is None
+        else part["visual"].uv * (1, -1) + (0, 1),  # trimesh turns v upwards
         shaded=texture is None and painted is None,
     )

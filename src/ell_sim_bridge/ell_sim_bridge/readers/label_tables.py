@@ -47,7 +47,7 @@ def read_label_table(files: SceneFiles) -> LabelTable:
 def _table(
     path: Path,
     classes: ClassList,
-    class_ids: Mapping[int, int | None],
+    class_ids: Mapping[int, int],
     object_of_colour: Mapping[int, int] | None = None,
 ) -> LabelTable:
     if not class_ids:
@@ -94,7 +94,9 @@ def _read_house(path: Path) -> LabelTable:
                 "download it again"
             )
     return _table(
-        path, MPCAT40, {i: class_of_category.get(c) for i, c in category_of_object.items()}
+        path,
+        MPCAT40,
+        {i: class_of_category.get(c, UNLABELLED) for i, c in category_of_object.items()},
     )
 
 
@@ -133,7 +135,8 @@ def _read_hm3d(path: Path, mapping: Path | None) -> LabelTable:
     else:
         counts = Counter(name for name in names.values() if name not in _NO_NAMES)
         classes = ClassList.from_names(sorted(n for n, _ in counts.most_common(MAX_CLASSES - 1)))
-    return _table(path, classes, {i: classes.id_of(n) for i, n in names.items()}, object_of_colour)
+    class_ids = {i: classes.id_of(name) or UNLABELLED for i, name in names.items()}
+    return _table(path, classes, class_ids, object_of_colour)
 
 
 def _read_hm3d_mapping(path: Path) -> dict[str, str]:

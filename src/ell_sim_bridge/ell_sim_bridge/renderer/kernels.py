@@ -205,7 +205,6 @@ def _edges(m: np.ndarray, triangles_m: np.ndarray, i: int) -> tuple[Vector, Vect
 @_helper
 def _spread(texel: int) -> int:
     """Red, green and blue 20 bits apart, so that one multiplication weighs all three."""
-    texel = np.int64(texel)  # type: ignore[assignment]
     return (texel & 0xFF) | (texel & 0xFF00) << 12 | (texel & 0xFF0000) << 24
 
 
@@ -322,7 +321,7 @@ def paint(
         _interpolate_row(triangles_m, colours, uv, textures, mips, m, seen, row, line)
         for x in range(width):
             # A float's bits are its logarithm, near enough; half of that is the level, in 256ths.
-            detail = (np.int64(np.float32(line[5, x]).view(np.int32)) >> 16) - (127 << 7)
+            detail = (int(np.float32(line[5, x]).view(np.int32)) >> 16) - (127 << 7)
             details[x] = min(max(detail, 0), (mips.shape[1] - 2) << 8)
         for x in range(width):
             i = seen[row, x]

@@ -54,7 +54,7 @@ def pack(meshes: Sequence[Mesh]) -> Surfaces:
 
 def triangles_of(meshes: Sequence[Mesh]) -> np.ndarray:
     """(F, 3, 3) float32: only the geometry that `pack` would keep."""
-    return np.concatenate([np.float32(mesh.vertices_m)[_distinct(mesh)[0]] for mesh in meshes])
+    return np.concatenate([np.asarray(m.vertices_m, np.float32)[_distinct(m)[0]] for m in meshes])
 
 
 def _distinct(mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
@@ -103,12 +103,12 @@ def _pack_textures(images: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray
         total = int(levels[-1, 0]) + width * height
 
     texels = np.zeros(total, np.int32)
-    for image, levels in zip(images, mips.tolist(), strict=True):
+    for image, levels in zip(images, mips, strict=True):
         if image.ndim == 2:
             texels[levels[0][0] :][: image.size] = image.ravel()
             continue
         rgba = cv2.cvtColor(image, cv2.COLOR_RGB2RGBA)
-        for first, width, height in levels:
+        for first, width, height in levels.tolist():
             rgba = cv2.resize(rgba, (width, height), interpolation=cv2.INTER_AREA)
             texels[first : first + width * height] = rgba.view("<i4").ravel()
     return mips, texels
