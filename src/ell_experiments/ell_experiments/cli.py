@@ -31,6 +31,9 @@ COMMANDS = {
         "evaluation.config:EvaluateConfig",
         "evaluation.command:evaluate",
     ),
+    "train": Command(
+        "train the ppo agent", "training.config:TrainConfig", "training.trainer:train"
+    ),
     "export": Command("write a saved model as ONNX", "config:ExportConfig", "export:export"),
     "labels export": Command(
         "write frames for labelme or CVAT", "config:LabelsExportConfig", "exchange:export_labels"

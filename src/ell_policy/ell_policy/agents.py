@@ -14,6 +14,7 @@ BUILT_IN = {
     "random": "ell_policy.baselines:Random",
     "oracle": "ell_policy.baselines:Oracle",
     "uncertainty": "ell_policy.uncertainty:Uncertainty",
+    "ppo": "ell_policy.learned:Learned",
 }
 
 

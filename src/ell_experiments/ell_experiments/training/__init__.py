@@ -1,0 +1,1 @@
+"""`ell train`: the environment, its rewards, imitation and PPO."""
