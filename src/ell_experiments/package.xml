@@ -5,6 +5,7 @@
   <description>The recorder node, and the ell command: runs, training, evaluation, benchmarks.</description>
   <maintainer email="maintainers@example.invalid">embodied-lifelong-learning</maintainer>
   <license>Apache-2.0</license>
+  <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>ell_annotator</exec_depend>
   <exec_depend>ell_core</exec_depend>
   <exec_depend>ell_interfaces</exec_depend>
@@ -15,9 +16,13 @@
   <exec_depend>ell_robot_bridge</exec_depend>
   <exec_depend>ell_ros</exec_depend>
   <exec_depend>ell_sim_bridge</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>rosgraph_msgs</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
   <exec_depend>python3-gymnasium-pip</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>

@@ -36,7 +36,7 @@ def wait_for(condition: Callable[[], object], what: str = "the condition"):
     return value
 
 
-def _init() -> None:
+def start_ros() -> None:
     if not rclpy.ok():
         init_ros()
 
@@ -63,7 +63,7 @@ def launched(log: Path, launch: str = "sim_lifelong", **arguments) -> Iterator[s
 @contextmanager
 def hosted(stack: Stack, *more: type) -> Iterator[dict]:
     """A stack's nodes and `more` in this process, by name. Afterwards each has its `error`."""
-    _init()
+    start_ros()
     classes = [getattr(import_module(f"{n.package}.node"), n.class_name) for n in stack.nodes]
     nodes = [c(cli_args=["--ros-args", *stack.ros_arguments()]) for c in (*classes, *more)]
     host = Host(nodes)
@@ -78,7 +78,7 @@ class User(Node):
     """A user's own node, made with plain rclpy."""
 
     def __init__(self, namespace: str) -> None:
-        _init()
+        start_ros()
         super().__init__("user", namespace=namespace)
         self._spinner = Spinner(self, lambda spin: spin())
         self._clients_by_name: dict = {}
@@ -95,7 +95,7 @@ class User(Node):
         self.create_subscription(kind, topic, messages.append, profile)
         return messages
 
-    def call(self, kind, name: str, **fields):
+    def call(self, kind, name: str, /, **fields):
         if name not in self._clients_by_name:
             self._clients_by_name[name] = self.create_client(kind, name)
         client = self._clients_by_name[name]

@@ -50,10 +50,10 @@ class RecorderNode(StackNode[Settings]):
         self._planned_ns = -1
         self._reported_s = 0.0
 
-        self.subscribe(msg.Plan, "plan", self._plans.append, qos.EVENTS)
-        self.subscribe(OccupancyGrid, "map", self._maps.append, qos.LATCHED)
+        self.listen(msg.Plan, "plan", self._plans.append, qos.EVENTS)
+        self.listen(OccupancyGrid, "map", self._maps.append, qos.LATCHED)
         if self.config.labelled_by_person:
-            self.subscribe(msg.ModelState, "model_updated", self._updates.append, qos.LATCHED)
+            self.listen(msg.ModelState, "model_updated", self._updates.append, qos.LATCHED)
         self._run_folder = self.advertise(String, "run_folder", qos.LATCHED)
         self._step_done = self.advertise(Header, "step_done", qos.EVENTS)
         self._get_truth = Caller(self, srv.GetTruth, "truth")

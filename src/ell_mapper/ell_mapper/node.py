@@ -44,7 +44,7 @@ class MapperNode(StackNode[Settings]):
 
         self._inbox = StepInbox(self, colour=False)
         if not self.config.lockstep:
-            self.subscribe(PointCloud2, "scan_points", self._scans.append, qos.STREAM)
+            self.listen(PointCloud2, "scan_points", self._scans.append, qos.STREAM)
         self._map = self.advertise(OccupancyGrid, "map", qos.LATCHED)
         self._frontiers = self.advertise(msg.Frontiers, "frontiers", qos.LATCHED)
         self._frontier_points = self.advertise(PointCloud2, "frontier_points", qos.STREAM)

@@ -52,7 +52,7 @@ class PerceptionNode(StackNode[Settings]):
         self._probe: Probe | None = None
 
         self._inbox = StepInbox(self)
-        self.subscribe(String, "run_folder", self._run_folder.append, qos.LATCHED)
+        self.listen(String, "run_folder", self._run_folder.append, qos.LATCHED)
         self._pictures = {
             topic: self.advertise(Image, topic, qos.STREAM)
             for topic in ("segmentation", "overlay", "propagated", "uncertainty")

@@ -34,8 +34,8 @@ class PlannerNode(StackNode[Settings]):
         self._newest: dict[str, Any] = {}
         self._answered_ns = -1
 
-        self.subscribe(OccupancyGrid, "map", lambda m: self._receive("map", m, m), qos.LATCHED)
-        self.subscribe(
+        self.listen(OccupancyGrid, "map", lambda m: self._receive("map", m, m), qos.LATCHED)
+        self.listen(
             msg.Frontiers, "frontiers", lambda m: self._receive("frontiers", m, m.view), qos.LATCHED
         )
         self._plan = self.advertise(msg.Plan, "plan", qos.EVENTS)

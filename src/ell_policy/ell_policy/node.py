@@ -44,9 +44,9 @@ class PolicyNode(StackNode[Settings]):
         self._classes: ClassList | None = None
 
         self._inbox = FrameInbox(self)
-        self.subscribe(msg.Plan, "plan", self._plans.append, qos.EVENTS)
-        self.subscribe(Bool, "waiting_for_label", self._store_waiting, qos.LATCHED)
-        self.subscribe(String, "run_state", self._store_run_state, qos.LATCHED)
+        self.listen(msg.Plan, "plan", self._plans.append, qos.EVENTS)
+        self.listen(Bool, "waiting_for_label", self._store_waiting, qos.LATCHED)
+        self.listen(String, "run_state", self._store_run_state, qos.LATCHED)
         self._actions = self.advertise(msg.Action, "action", qos.EVENTS)
         self._annotate = Caller(self, srv.Annotate, "annotate")
         self._get_model = Caller(self, srv.GetModel, "get_model")

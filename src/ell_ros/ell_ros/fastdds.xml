@@ -17,7 +17,7 @@
     </participant>
     <data_writer profile_name="ell" is_default_profile="true">
       <times>
-        <heartbeatPeriod><sec>0</sec><nanosec>20000000</nanosec></heartbeatPeriod>
+        <heartbeatPeriod><sec>0</sec><nanosec>100000000</nanosec></heartbeatPeriod>
       </times>
     </data_writer>
   </profiles>

@@ -70,7 +70,7 @@ class FrameInbox:
         self._newest: dict[str, Any] = {}
         self._taken: dict[str, Any] = self._newest
         for name in topics:
-            node.subscribe(_TOPICS[name], name, partial(self._receive, name), qos.STREAM)
+            node.listen(_TOPICS[name], name, partial(self._receive, name), qos.STREAM)
 
     @property
     def stamp_ns(self) -> int:
@@ -104,9 +104,9 @@ class StepInbox(FrameInbox):
         self._lockstep = node.config.lockstep
         self._results: deque[ActionResult] = deque()
         self._corrected_ns = -1
-        node.subscribe(ActionResult, "action_result", self._results.append, qos.EVENTS)
+        node.listen(ActionResult, "action_result", self._results.append, qos.EVENTS)
         if not self._lockstep:
-            node.subscribe(Path, "map_correction", self.corrections.append, qos.EVENTS)
+            node.listen(Path, "map_correction", self.corrections.append, qos.EVENTS)
 
     @property
     def fresh(self) -> bool:

@@ -87,6 +87,8 @@ class Host:
 
     def destroy(self) -> None:
         """Leave the graph, after `stop`."""
+        for listening in [node.stop_listening() for node in self._nodes]:
+            listening.join()
         for spinner in self._spinners:
             spinner.close()
 

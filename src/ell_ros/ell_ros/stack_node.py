@@ -23,6 +23,7 @@ from std_msgs.msg import String
 
 from ell_ros import qos
 from ell_ros.config import NodeConfig
+from ell_ros.listener import Listener
 from ell_ros.parameters import declare_settings
 
 C = TypeVar("C", bound=NodeConfig)
@@ -49,6 +50,7 @@ class StackNode(Node, Generic[C]):
         self.error: BaseException | None = None
         self.ready = False
         self.stopping = threading.Event()
+        self._listener, self._deaf = Listener(self), threading.Event()
         self._changed = threading.Condition()
         self._events: deque[Episode] = deque()
         self._sequence = 0
@@ -103,6 +105,12 @@ class StackNode(Node, Generic[C]):
         events = SubscriptionEventCallbacks(use_default_callbacks=False)
         self.create_subscription(kind, topic, callback, profile, event_callbacks=events)
 
+    def listen(
+        self, kind: type, topic: str, store: Callable[[Any], object], profile: QoSProfile
+    ) -> None:
+        """A cheaper `subscribe`, for `__init__` only. `store` runs beside the executor's thread."""
+        self._listener.add(kind, topic, store, profile)
+
     def notify(self) -> None:
         with self._changed:
             self._changed.notify_all()
@@ -154,6 +162,7 @@ class StackNode(Node, Generic[C]):
         # two nodes that have heard each other are connected on every topic.
         self._status = self.advertise(NodeStatus, "node_status", qos.LATCHED)
         self.subscribe(NodeStatus, "node_status", self._store_status, qos.LATCHED_QUEUE)
+        self._listening = self.spawn(lambda: self._listener.listen(self.notify, self._deaf))
         self.spawn(lambda: self._beat(heartbeat))
         return self.spawn(self._live)
 
@@ -176,6 +185,11 @@ class StackNode(Node, Generic[C]):
         self.error = self.error or error
         self.stopping.set()
         self.notify()
+
+    def stop_listening(self) -> threading.Thread:
+        """Called by the host. Returns the thread that has to end before the node is destroyed."""
+        self._deaf.set()
+        return self._listening
 
     def _live(self) -> None:
         self.guard(self.prepare)

@@ -15,7 +15,7 @@ from tf2_msgs.msg import TFMessage
 
 from ell_core.actions import Action, ActionResult, EndReason
 from ell_core.config import SeedConfig
-from ell_core.errors import InputError
+from ell_core.errors import InputError, LabelError
 from ell_core.frame import Frame
 from ell_core.pose import Pose, level_camera
 from ell_core.seeds import episode_seed
@@ -60,15 +60,13 @@ class SimBridgeNode(StackNode[Settings]):
         self._tf = self.advertise(TFMessage, "tf", qos.EVENTS)
         self._run_state = self.advertise(String, "run_state", qos.LATCHED)
         self._set_state("waiting" if self.config.start_paused else "running")
-        self.subscribe(msg.Action, "action", self._store_action, qos.EVENTS)
-        self.subscribe(Header, "step_done", self._store_done, qos.EVENTS)
+        self.listen(msg.Action, "action", self._store_action, qos.EVENTS)
+        self.listen(Header, "step_done", self._store_done, qos.EVENTS)
         Services(self).offer(srv.GetTruth, "truth", self._give_truth)
         for name, state in {"start": "running", "pause": "paused", "stop": "stopped"}.items():
             self.create_service(Trigger, name, lambda _, reply, to=state: self._switch(to, reply))
         if not self.config.labelled_by_person:
-            self.subscribe(
-                msg.LabelRequest, "label_request", self._requests.append, qos.LATCHED_QUEUE
-            )
+            self.listen(msg.LabelRequest, "label_request", self._requests.append, qos.LATCHED_QUEUE)
             self._submit = Caller(self, srv.SubmitLabel, "submit_label")
             self._skip = Caller(self, srv.DeleteLabel, "delete_label")
 
@@ -155,20 +153,18 @@ class SimBridgeNode(StackNode[Settings]):
     def _answer_requests(self) -> None:
         while self.wait_until(lambda: self._requests):
             request = self._requests.popleft()
-            if answer := self._labels_at(stamp_of(request.frame.view)):
-                self._submit(label_id=request.label_id, **answer)
-            else:
+            try:
+                self._submit(label_id=request.label_id, **self._labels_at(request.frame.view))
+            except LabelError:  # the view shows none of the classes that the model learns
                 self._skip(label_id=request.label_id)
 
-    def _labels_at(self, time_ns: int) -> dict[str, Any] | None:
+    def _labels_at(self, view: msg.Viewpoint) -> dict[str, Any]:
         with self._world_lock, self.timed("world"):
-            world, base = self._world, dict(self._true_bases.copy()).get(time_ns)
+            world, base = self._world, dict(self._true_bases.copy()).get(stamp_of(view))
             if world is None or world.classes is None or base is None:
-                return None
+                raise LabelError("the simulator has no labels for that frame")
             camera = level_camera(base, self.config.camera_height_m)
             labels = world.render_labels(camera, world.intrinsics)
-        if labels.max() < 0:
-            return None
         classes = messages.classes_message(world.classes)
         return {"labels": messages.labels_message(labels), "classes": classes}
 
