@@ -18,6 +18,7 @@ from ell_core.pose import Pose
 
 THUMBNAIL_SIDE_PX = 160
 LIVE_SIDE_PX = 640
+MIN_LEGEND_SHARE = 0.005
 MAP_MARGIN_CELLS = 10
 MAX_PATH_POINTS = 200
 _FREE_BGRA, _OCCUPIED_BGRA = (82, 66, 56, 255), (240, 230, 222, 255)
@@ -43,11 +44,15 @@ def preview(
 def live_json(
     view: LiveView, segmentation: np.ndarray | None, classes: ClassList, sheets: Sequence[Sheet]
 ) -> dict[str, Any]:
-    """The camera and the map, each null until there is one."""
-    camera = None
+    """The camera and the map, each null until there is one, and the classes that are in view."""
+    camera, in_view = None, []
     if view.frame:
         camera = _data_url("jpeg", preview(view.frame.rgb, segmentation, classes, LIVE_SIDE_PX))
-    return {"camera": camera, "map": _map_json(view, view.grid, sheets) if view.grid else None}
+    if segmentation is not None:
+        counts = np.bincount(segmentation[segmentation >= 0])
+        in_view = np.flatnonzero(counts > MIN_LEGEND_SHARE * segmentation.size).tolist()
+    map_json = _map_json(view, view.grid, sheets) if view.grid else None
+    return {"camera": camera, "in_view": in_view, "map": map_json}
 
 
 def _map_json(view: LiveView, grid: OccupancyGrid, sheets: Sequence[Sheet]) -> dict[str, Any]:

@@ -20,6 +20,8 @@ MAX_SIDE_PX = 640
 """Larger frames are worked on at this size, which keeps a click quick."""
 MAX_SEEDS = 24
 """Bounds the work of one scribble."""
+SPECK_SHARE = 3e-4
+"""A hole in a region that is smaller than this share of the picture is noise."""
 LIGHTNESS_WEIGHT = 0.5
 """Shading changes a surface's lightness much more than its hue."""
 
@@ -34,7 +36,6 @@ OFF_PLANE_PER_M2 = 0.003
 DEPTH_STEP = 0.03
 """A break in the slope of depth between neighbours, as a share of it, that parts two objects."""
 
-_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -88,7 +89,7 @@ class Surfaces:
             # Opening cuts the threads by which a region would leak through a weak spot of an edge.
             inside = cv2.morphologyEx(inside, cv2.MORPH_OPEN, _SQUARE).view(bool)
             region = patch_at(inside | near, seed_rc)
-        return self._with_rim(region, plane, tolerance) & passable
+        return _without_specks(self._with_rim(region, plane, tolerance)) & passable
 
     def _likeness(self, region: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """A region's typical colour, and its plane (unit normal, offset) if it has depth."""
@@ -131,7 +132,12 @@ class Surfaces:
         grown = region.view(np.uint8)
         for _ in range(self._window + 2):
             grown = grown | (cv2.dilate(grown, _SQUARE) & fits)
-        return cv2.morphologyEx(grown, cv2.MORPH_CLOSE, _CROSS).view(bool)
+        return grown.view(bool)
+
+
+def _without_specks(region: np.ndarray) -> np.ndarray:
+    _, holes = cv2.connectedComponents((~region).view(np.uint8), connectivity=4)
+    return region | (np.bincount(holes.ravel()) < SPECK_SHARE * region.size)[holes]
 
 
 def _lab(rgb: np.ndarray) -> np.ndarray:

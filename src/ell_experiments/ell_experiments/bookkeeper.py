@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Protocol
 
 from ell_core.annotation import Annotation
 from ell_core.classes import ClassList
+from ell_core.errors import LabelError
 from ell_core.frame import Frame
 from ell_experiments.episode_log import EpisodeLog
 
@@ -54,7 +56,8 @@ class Bookkeeper:
             self._log.remove_label(label_id)
         for label_id in current:
             if rewrite or label_id not in self._log.places:
-                self._log.put_label(label_id, self._perception.label(label_id))
+                with suppress(LabelError):  # a person has deleted it this very moment
+                    self._log.put_label(label_id, self._perception.label(label_id))
 
     def score(self) -> None:
         if self._probe and self._perception.trained:

@@ -1,6 +1,6 @@
 // The class list: choosing, finding, adding and renaming.
 
-import { ask, byId, make, recall, remember } from "./dom.js";
+import { ask, byId, make, recall, remember, swatch } from "./dom.js";
 
 const plain = (name) => name.toLowerCase().replaceAll("_", " ").trim();
 
@@ -75,10 +75,8 @@ export class Classes {
   }
 
   #button({ id, name, rgb }, number) {
-    const swatch = make("span", { className: "swatch" }, number <= 9 ? `${number}` : "");
-    swatch.style.background = `rgb(${rgb.join(" ")})`;
     const button = make("button", { title: name, onclick: () => this.choose(id) });
-    button.append(swatch, make("span", { className: "name" }, name));
+    button.append(swatch(rgb, number <= 9 ? `${number}` : ""), make("span", { className: "name" }, name));
     button.setAttribute("aria-pressed", id === this.#chosenId);
     return button;
   }

@@ -8,6 +8,12 @@ export function make(tag, properties = {}, ...children) {
   return node;
 }
 
+export function swatch(rgb, text = "") {
+  const square = make("span", { className: "swatch" }, text);
+  square.style.background = `rgb(${rgb.join(" ")})`;
+  return square;
+}
+
 let toastTimer;
 export function toast(text) {
   Object.assign(byId("toast"), { textContent: text, hidden: false });

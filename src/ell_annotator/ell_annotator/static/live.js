@@ -1,13 +1,13 @@
 // The live camera and the map. Each picture costs the robot a prediction, so it asks sparingly.
 
 import { call, sleep } from "./api.js";
-import { byId, disc, freshContext, make, trace } from "./dom.js";
+import { byId, disc, freshContext, make, swatch, trace } from "./dom.js";
 
 const PAUSE_MS = { live: 150, frame: 1000 };
 const PLACE_COLOURS = { open: "#ffc857", labelled: "#6ddc9a", skipped: "#66717f" };
 
 export class Live {
-  sheets = [];
+  state = { classes: [], sheets: [] };
   #map = null;
 
   constructor() {
@@ -23,8 +23,10 @@ export class Live {
   }
 
   async #fetch() {
-    const { camera, map } = await (await call("live")).json();
+    const { camera, in_view, map } = await (await call("live")).json();
     if (camera) byId("camera").src = camera;
+    const seen = this.state.classes.filter(({ id }) => in_view.includes(id));
+    byId("legend").replaceChildren(...seen.map(({ name, rgb }) => make("span", {}, swatch(rgb), name)));
     if (!map) return;
     const image = make("img", { src: map.picture });
     await image.decode();
@@ -49,7 +51,7 @@ export class Live {
     Object.assign(context, { strokeStyle: "#5cc8ff", lineWidth: unit / 3 });
     trace(context, path.map(place));
     context.stroke();
-    for (const { key, status } of this.sheets.filter(({ key }) => places[key])) {
+    for (const { key, status } of this.state.sheets.filter(({ key }) => places[key])) {
       context.fillStyle = PLACE_COLOURS[status];
       disc(context, place(places[key]), unit * 0.8);
       context.fill();

@@ -38,7 +38,7 @@ function render() {
   classes.show(state.classes);
   strip.show(state.sheets, sheet?.key ?? null);
   stage.show(sheet, state);
-  live.sheets = state.sheets;
+  live.state = state;
   if (sheet) renderEditor(sheet);
 }
 

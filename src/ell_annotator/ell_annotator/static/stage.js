@@ -6,6 +6,7 @@ import { labelLayer, previewLayer } from "./layers.js";
 import { Viewport } from "./viewport.js";
 
 const MIN_TAG_DEPTH_PX = 11;
+const TAG_HEIGHT_PX = 20;
 const MAX_TAG_CHARACTERS = 24;
 const CRISP_FROM_SCALE = 6;
 
@@ -137,21 +138,29 @@ export class Stage {
     if (this.peeking) return;
     if (labels) cover(labels.canvas);
     if (this.tool.preview) cover(this.tool.preview);
-    for (const tag of labels?.tags ?? []) {
-      if (tag.depth * scale >= MIN_TAG_DEPTH_PX) drawTag(context, tag.text, this.viewport.toScreen(tag.point));
-    }
+    const roomy = (labels?.tags ?? []).filter(({ depth }) => depth * scale >= MIN_TAG_DEPTH_PX);
+    drawTags(context, roomy, this.viewport.toScreen);
     this.tool.draw(context);
   }
 }
 
-function drawTag(context, name, [x, y]) {
-  const text = name.length > MAX_TAG_CHARACTERS ? `${name.slice(0, MAX_TAG_CHARACTERS)}…` : name;
+// The largest areas are named first, and a tag that would cover another is left out.
+function drawTags(context, tags, toScreen) {
   Object.assign(context, { font: "13px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
-  const width = context.measureText(text).width + 12;
-  context.fillStyle = "#000a";
-  context.beginPath();
-  context.roundRect(x - width / 2, y - 10, width, 20, 6);
-  context.fill();
-  context.fillStyle = "#fff";
-  context.fillText(text, x, y + 1);
+  const drawn = [];
+  for (const { text: name, point } of tags.sort((a, b) => b.depth - a.depth)) {
+    const text = name.length > MAX_TAG_CHARACTERS ? `${name.slice(0, MAX_TAG_CHARACTERS)}…` : name;
+    const [x, y] = toScreen(point);
+    const width = context.measureText(text).width + 12;
+    const covers = (other) =>
+      Math.abs(other.x - x) < (other.width + width) / 2 && Math.abs(other.y - y) < TAG_HEIGHT_PX;
+    if (drawn.some(covers)) continue;
+    drawn.push({ x, y, width });
+    context.fillStyle = "#000a";
+    context.beginPath();
+    context.roundRect(x - width / 2, y - TAG_HEIGHT_PX / 2, width, TAG_HEIGHT_PX, 6);
+    context.fill();
+    context.fillStyle = "#fff";
+    context.fillText(text, x, y + 1);
+  }
 }

@@ -8,6 +8,7 @@ import { distance } from "./viewport.js";
 const ERASE = { id: -1, rgb: [20, 20, 20] };
 const MAX_POINTS = 4096;
 const SNAP_PX = 14;
+const DOUBLE_CLICK_PX = 3;
 // On the screen: a finger that wobbles less than this has tapped, not dragged.
 const STEP_PX = { surface: 14, brush: 2, polygon: 10, accept: Infinity };
 const PREVIEW_REST_MS = 90;
@@ -114,8 +115,11 @@ export class Tools {
 
   #addCorners(stroke) {
     const corners = this.corners;
-    const onEnd = [corners[0], corners.at(-1)].some((end) => end && this.#apart(end, stroke[0]) < SNAP_PX);
-    if (stroke.length === 1 && corners.length >= 3 && onEnd) return this.closePolygon();
+    const on = (corner, withinPx) => this.#apart(corner, stroke[0]) < withinPx;
+    const mayClose = stroke.length === 1 && corners.length >= 3;
+    if (mayClose && (on(corners[0], SNAP_PX) || on(corners.at(-1), DOUBLE_CLICK_PX))) {
+      return this.closePolygon();
+    }
     this.corners = [...corners, ...stroke];
     // One drag from nothing is a lasso.
     if (!corners.length && stroke.length >= 3) this.closePolygon();
