@@ -27,7 +27,7 @@ def test_launch_arguments_are_settings_or_the_launch_s_own():
     }
     stack = RECIPE.stack({"sim": "habitat", "namespace": "/a/"})
     assert stack.rviz and stack.settings == {"sim": "habitat"}
-    assert {"__ns:=/a", 'sim:="habitat"'} <= set(stack.ros_arguments())
+    assert {"__ns:=/a", 'launch.sim:="habitat"'} <= set(stack.ros_arguments())
 
 
 def test_the_page_is_started_when_a_parameter_file_asks_for_a_person(tmp_path):

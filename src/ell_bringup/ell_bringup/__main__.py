@@ -14,7 +14,6 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -64,8 +63,8 @@ def _run_together(stack: Stack) -> None:
     from ell_ros import host
 
     classes = [getattr(import_module(f"{n.package}.node"), n.class_name) for n in stack.nodes]
-    arguments = ["--ros-args", *stack.ros_arguments()]
-    host.main(*(partial(c, cli_args=arguments, use_global_arguments=False) for c in classes))
+    sys.argv[1:] = ["--ros-args", *stack.ros_arguments()]  # rclpy reads them from here
+    host.main(*classes)
 
 
 def _run_apart(stack: Stack) -> int:

@@ -9,7 +9,7 @@ from ament_index_python.packages import get_packages_with_prefixes
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
-from ell_bringup.stack import Recipe, Stack
+from ell_bringup.stack import Recipe, Stack, take_flag
 from launch import LaunchContext, LaunchDescription
 
 RVIZ_CONFIG = Path(__file__).with_name("config") / "ell.rviz"
@@ -56,7 +56,7 @@ def _rviz(stack: Stack) -> Any:
         executable="rviz2",
         namespace=stack.namespace,
         arguments=["--display-config", str(RVIZ_CONFIG)],
-        parameters=[{"use_sim_time": stack.settings.get("use_sim_time", "").lower() == "true"}],
+        parameters=[{"use_sim_time": take_flag(dict(stack.settings), "use_sim_time")}],
         remappings=[("/tf", "tf")] if stack.own_tf else [],
         additional_env=dict(stack.environment),
     )

@@ -53,6 +53,7 @@ class Stack:
 
     def __post_init__(self) -> None:
         """ROS passes over a section for `mapper` in silence once that node is in a namespace."""
+        take_flag(dict(self.settings), "use_sim_time")
         names = {node.name for node in self.nodes} if self.namespace.strip("/") else set()
         for path in self.params_files:
             for section in read_params(Path(path)):
@@ -68,10 +69,12 @@ class Stack:
         arguments = ["-r", f"__ns:=/{self.namespace.strip('/')}"]
         for path in self.params_files:
             arguments += ["--params-file", path]
+        if "use_sim_time" in settings:
+            arguments += ["-p", f"use_sim_time:={take_flag(settings, 'use_sim_time')}"]
         for name, value in settings.items():
-            # Quoted, so that ROS does not guess a type: each setting's own class reads the text.
-            quoted = value if name == "use_sim_time" else json.dumps(value, ensure_ascii=False)
-            arguments += ["-p", f"{name}:={quoted}"]
+            # Quoted, so that ROS guesses no type: each setting's own class reads the text.
+            # ell_ros.parameters explains the prefix.
+            arguments += ["-p", f"launch.{name}:={json.dumps(value, ensure_ascii=False)}"]
         return arguments
 
 

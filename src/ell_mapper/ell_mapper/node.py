@@ -41,6 +41,7 @@ class MapperNode(StackNode[Settings]):
         self._sent_s = 0.0
         self._scans: deque[PointCloud2] = deque(maxlen=1)
         self._corrected_ns = -1
+        self._frames = self._first_ns = 0
 
         self._inbox = StepInbox(self, colour=False)
         if not self.config.lockstep:
@@ -53,9 +54,13 @@ class MapperNode(StackNode[Settings]):
     def begin_episode(self, event: msg.Episode) -> None:
         self._mapper.reset()
         self._view = self._result = None
+        self._frames = 0
 
     def end_episode(self, event: msg.Episode) -> None:
         self._publish()
+        if self._view and self._frames > 1 and not self.config.lockstep:
+            rate_hz = 1e9 * (self._frames - 1) / (self._view.stamp_ns - self._first_ns)
+            self.get_logger().info(f"mapped {rate_hz:.1f} frames a second")
 
     def close(self) -> None:
         self._publish()
@@ -77,6 +82,8 @@ class MapperNode(StackNode[Settings]):
 
     def _map_frame(self) -> None:
         frame = self._view = self._inbox.take_depth()
+        self._first_ns = self._first_ns if self._frames else frame.stamp_ns
+        self._frames += 1
         result = self._inbox.take_result(frame.stamp_ns)
         with self.timed("mapper"):
             self._mapper.update(frame, messages.read_result(result) if result else None)

@@ -83,15 +83,17 @@ class PerceptionNode(StackNode[Settings]):
         self.perception.save()
 
     def close(self) -> None:
-        if self.episode is None or self._frame is None:
+        if not self.ready:
             return
+        deadline_s = time.monotonic() + LINGER_S
         # Every label and every set of weights is on disk already. This adds the rest, unless a
         # long refinement is in the way.
-        saving = self.spawn(self.perception.save)
+        saving = self.spawn(self.perception.save) if self.episode and self._frame else None
         self.report()
-        deadline_s = time.monotonic() + LINGER_S
-        self.wait_until(lambda: self.statuses["recorder"].stopping, LINGER_S)
-        saving.join(max(deadline_s - time.monotonic(), 0))
+        if "recorder" in self.statuses:
+            self.wait_until(lambda: self.statuses["recorder"].stopping, LINGER_S)
+        if saving:
+            saving.join(max(deadline_s - time.monotonic(), 0))
 
     def has_work(self) -> bool:
         inbox = self._inbox

@@ -12,6 +12,9 @@ from ell_core.config import Config
 C = TypeVar("C", bound=Config)
 
 _OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+_FROM_LAUNCH = "launch."
+"""Marks a launch argument, which wins over parameter files. Under one name it might not: where two
+values differ in type, rcl keeps both, and rclpy takes a number before a text."""
 
 
 def declare_settings(node: Node, config_class: type[C]) -> tuple[C, list[str]]:
@@ -25,6 +28,10 @@ def declare_settings(node: Node, config_class: type[C]) -> tuple[C, list[str]]:
         for name, parameter in node.get_parameters_by_prefix("").items()
         if not name.startswith(_OF_ROS)
     }
+    for name in list(given):
+        node.undeclare_parameter(name)
+        if name.startswith(_FROM_LAUNCH):
+            given[name.removeprefix(_FROM_LAUNCH)] = given.pop(name)
     fields = config_class.model_fields
     values = {
         name: _as_setting(value, fields[name].annotation)
@@ -32,8 +39,6 @@ def declare_settings(node: Node, config_class: type[C]) -> tuple[C, list[str]]:
         if name in fields and value is not None
     }
     config = config_class.parse(values)
-    for name in given:
-        node.undeclare_parameter(name)
     for name, value in config.model_dump(mode="json").items():
         descriptor = ParameterDescriptor(
             description=fields[name].description or "", read_only=True, dynamic_typing=True
