@@ -26,7 +26,7 @@ def stack(out, **settings):
 
 
 def page(capsys):
-    return Client(re.search(r"browser: (\S+)", capsys.readouterr().out)[1])
+    return Client(until(lambda: re.search(r"browser: (\S+)", capsys.readouterr().out))[1])
 
 
 def paint(client, key, class_id, row):

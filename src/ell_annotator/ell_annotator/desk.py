@@ -167,7 +167,7 @@ class Desk:
         if not sheet.is_open and not sheet.marked_share:
             self._discarded.append(sheet.key)
         if len(self._discarded) > KEPT_DISCARDED:
-            del self._sheets[self._discarded.pop(0)]
+            self._sheets.pop(self._discarded.pop(0), None)
 
     def guess(self, key: str) -> tuple[str, np.ndarray]:
         """The present model's guess for a frame, and the name by which it can be accepted."""

@@ -55,11 +55,12 @@ class AnnotatorNode(StackNode[Settings]):
         self._get_label = Caller(self, GetLabel, "get_label")
         self._get_model = Caller(self, GetModel, "get_model")
         self.subscribe(LabelRequest, "label_request", self._requests.append, qos.LATCHED_QUEUE)
+        self._server: PageServer | None = None
+
+    def prepare(self) -> None:
         self._server = PageServer(self._desk, self.config)
         # Printed and not logged, since the log is published and the link may hold the token.
         print(f"Label in your browser: {self._server.url}", flush=True)
-
-    def prepare(self) -> None:
         self.spawn(self._release_robot)
 
     def begin_episode(self, event: Episode) -> None:
@@ -85,7 +86,8 @@ class AnnotatorNode(StackNode[Settings]):
     def close(self) -> None:
         self._desk.set_phase(Phase.ENDED)
         self._publish_hold()
-        self._server.close()
+        if self._server:
+            self._server.close()
 
     def _unshown_ids(self) -> set[int]:
         return set(self._stack.model.label_ids) - self._shown_ids

@@ -76,7 +76,10 @@ export class Classes {
 
   #button({ id, name, rgb }, number) {
     const button = make("button", { title: name, onclick: () => this.choose(id) });
-    button.append(swatch(rgb, number <= 9 ? `${number}` : ""), make("span", { className: "name" }, name));
+    button.append(
+      swatch(rgb, number <= 9 ? `${number}` : ""),
+      make("span", { className: "name" }, name),
+    );
     button.setAttribute("aria-pressed", id === this.#chosenId);
     return button;
   }

@@ -8,7 +8,12 @@ const PHASES = {
   running: { text: "Running", tone: "good", buttons: ["pause", "stop"] },
   paused: { text: "Paused", tone: "", buttons: ["start", "stop"] },
   passive: { text: "You drive", tone: "good", buttons: ["stop"] },
-  review: { text: "No more frames", tone: "ask", buttons: ["finish"], detail: "Check the labels, then press Finish." },
+  review: {
+    text: "No more frames",
+    tone: "ask",
+    buttons: ["finish"],
+    detail: "Check the labels, then press Finish.",
+  },
   ended: { text: "Run ended", tone: "", buttons: [], detail: "The report is in the run folder." },
 };
 
@@ -41,7 +46,8 @@ export function showHeader(state, lost, outbox) {
   byId("phase").textContent = text;
   byId("phase").dataset.tone = tone;
   byId("detail").textContent = lost || outbox.problem || phase.detail || "";
-  for (const name of ["start", "pause", "finish", "stop"]) byId(name).hidden = !phase.buttons.includes(name);
+  for (const name of ["start", "pause", "finish", "stop"])
+    byId(name).hidden = !phase.buttons.includes(name);
   byId("start").textContent = state.phase === "paused" ? "Resume" : "Start";
 
   const unsent = outbox.items.length;

@@ -28,7 +28,8 @@ function onBorder(ids, { width, height }, i, x, y) {
 
 function colours(classes, alpha, whiteness = 0) {
   const table = [];
-  for (const { id, rgb } of classes) table[id] = [...rgb.map((v) => v + (255 - v) * whiteness), alpha];
+  for (const { id, rgb } of classes)
+    table[id] = [...rgb.map((v) => v + (255 - v) * whiteness), alpha];
   return table;
 }
 
@@ -54,7 +55,10 @@ export function labelLayer(size, classes, marks, guess) {
 
 // What a click would paint.
 export function previewLayer(size, mask, rgb) {
-  const [fill, outline] = [[...rgb, 110], [255, 255, 255, 255]];
+  const [fill, outline] = [
+    [...rgb, 110],
+    [255, 255, 255, 255],
+  ];
   return layer(size, (i, x, y) => mask[i] && (onBorder(mask, size, i, x, y) ? outline : fill));
 }
 
@@ -74,7 +78,10 @@ function tags(size, classes, shown) {
   }
   return classes.flatMap(({ id, name }) => {
     const [marked, guessed] = [deepest[id], deepest[256 + id]];
-    return [[marked, name], [guessed, `${name}?`]]
+    return [
+      [marked, name],
+      [guessed, `${name}?`],
+    ]
       .filter(([i]) => i !== undefined)
       .map(([i, text]) => ({ text, point: [i % width, Math.floor(i / width)], depth: depth[i] }));
   });

@@ -26,7 +26,9 @@ export class Live {
     const { camera, in_view, map } = await (await call("live")).json();
     if (camera) byId("camera").src = camera;
     const seen = this.state.classes.filter(({ id }) => in_view.includes(id));
-    byId("legend").replaceChildren(...seen.map(({ name, rgb }) => make("span", {}, swatch(rgb), name)));
+    byId("legend").replaceChildren(
+      ...seen.map(({ name, rgb }) => make("span", {}, swatch(rgb), name)),
+    );
     if (!map) return;
     const image = make("img", { src: map.picture });
     await image.decode();
@@ -61,7 +63,12 @@ export class Live {
     context.rotate(robot[2]);
     context.scale(unit, unit);
     context.fillStyle = "#5cc8ff";
-    trace(context, [[2.2, 0], [-1.4, 1.5], [-0.6, 0], [-1.4, -1.5]]);
+    trace(context, [
+      [2.2, 0],
+      [-1.4, 1.5],
+      [-0.6, 0],
+      [-1.4, -1.5],
+    ]);
     context.fill();
   }
 }

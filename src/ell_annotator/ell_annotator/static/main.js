@@ -44,7 +44,8 @@ function render() {
 
 function renderEditor(sheet) {
   const press = (button, pressed) => button.setAttribute("aria-pressed", pressed);
-  for (const button of document.querySelectorAll("[data-tool]")) press(button, button.dataset.tool === tools.name);
+  for (const button of document.querySelectorAll("[data-tool]"))
+    press(button, button.dataset.tool === tools.name);
   press(byId("erase"), tools.erasing);
   press(byId("show-guess"), stage.showGuess);
   const unsent = outbox.items.length > 0;
@@ -83,7 +84,8 @@ function close(tool) {
   const sheet = openSheet();
   if (tool === "done" && tools.corners.length >= 3) tools.closePolygon();
   outbox.edit(sheet.key, { tool });
-  if (tool === "discard" && sheet.status === "labelled") return toast("Label deleted. Undo brings it back.");
+  if (tool === "discard" && sheet.status === "labelled")
+    return toast("Label deleted. Undo brings it back.");
   closed.add(sheet.key); // the server may not have heard yet
   const queue = state.sheets.filter(({ key, status }) => status === "open" && !closed.has(key));
   open((queue.find(({ id }) => id > sheet.id) ?? queue[0])?.key ?? null);
@@ -151,7 +153,12 @@ function wireKeys() {
   const holdSpace = (held) => () => (stage.viewport.spaceHeld = held);
   bindShortcuts([
     { keys: ["S"], help: "Surface tool", press: () => tools.choose("surface") },
-    { keys: [..."123456789"], shown: "1–9", help: "Pick a class", press: (key) => classes.chooseByNumber(+key) },
+    {
+      keys: [..."123456789"],
+      shown: "1–9",
+      help: "Pick a class",
+      press: (key) => classes.chooseByNumber(+key),
+    },
     { keys: ["B"], help: "Brush", press: () => tools.choose("brush") },
     { keys: ["C", "/"], help: "Find or add a class", press: () => byId("class-name").focus() },
     { keys: ["P"], help: "Polygon", press: () => tools.choose("polygon") },
@@ -162,15 +169,41 @@ function wireKeys() {
     { keys: ["[", "]"], shown: "[ ]", help: "Reach or brush size", press: nudge, repeats: true },
     { keys: ["Z", "Ctrl Z"], help: "Undo", press: click("undo") },
     { keys: ["Shift Z", "Ctrl Shift Z", "Ctrl Y"], help: "Redo", press: click("redo") },
-    { keys: ["Enter"], help: "Close the polygon, or Done", press: () => (tools.corners.length ? tools.closePolygon() : byId("done").click()) },
+    {
+      keys: ["Enter"],
+      help: "Close the polygon, or Done",
+      press: () => (tools.corners.length ? tools.closePolygon() : byId("done").click()),
+    },
     { keys: ["Escape"], help: "Drop the polygon", press: () => (tools.corners = []) },
     { keys: ["X"], help: "Skip, or delete the label", press: click("discard") },
-    { keys: ["ArrowLeft", "ArrowRight"], shown: "← →", help: "Other frames", anywhere: true, press: (key) => turnPage(key === "ArrowLeft" ? -1 : 1) },
+    {
+      keys: ["ArrowLeft", "ArrowRight"],
+      shown: "← →",
+      help: "Other frames",
+      anywhere: true,
+      press: (key) => turnPage(key === "ArrowLeft" ? -1 : 1),
+    },
     { keys: ["G"], help: "Guess on or off", press: toggleGuess },
-    { keys: ["H"], help: "Hold to see the bare photo", press: () => peek(true), release: () => peek(false) },
-    { keys: ["+", "=", "-"], shown: "+ −", help: "Zoom", repeats: true, press: (key) => stage.viewport.zoom(key === "-" ? 0.8 : 1.25) },
+    {
+      keys: ["H"],
+      help: "Hold to see the bare photo",
+      press: () => peek(true),
+      release: () => peek(false),
+    },
+    {
+      keys: ["+", "=", "-"],
+      shown: "+ −",
+      help: "Zoom",
+      repeats: true,
+      press: (key) => stage.viewport.zoom(key === "-" ? 0.8 : 1.25),
+    },
     { keys: ["F"], help: "Fit the picture", press: click("fit") },
-    { keys: ["Space"], help: "Hold and drag to move", press: holdSpace(true), release: holdSpace(false) },
+    {
+      keys: ["Space"],
+      help: "Hold and drag to move",
+      press: holdSpace(true),
+      release: holdSpace(false),
+    },
     { keys: ["L"], help: "Live view", press: watchLive },
     { keys: ["K"], help: "Pause the robot", anywhere: true, press: () => command("pause") },
     { keys: ["?"], help: "This help", anywhere: true, press: click("help") },

@@ -21,7 +21,8 @@ export function bindShortcuts(table) {
     }
     // Someone who has tabbed to a button presses it with Enter or Space.
     if (event.target.matches("button") && ["Enter", " "].includes(event.key)) return;
-    const browsers = (event.ctrlKey || event.metaKey || event.altKey) && !nameOf(event).startsWith("Ctrl");
+    const browsers =
+      (event.ctrlKey || event.metaKey || event.altKey) && !nameOf(event).startsWith("Ctrl");
     const entry = browsers && !event.getModifierState("AltGraph") ? undefined : find(event);
     if (!entry || (!entry.anywhere && document.body.dataset.view !== "frame")) return;
     event.preventDefault();

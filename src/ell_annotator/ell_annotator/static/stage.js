@@ -146,7 +146,11 @@ export class Stage {
 
 // The largest areas are named first, and a tag that would cover another is left out.
 function drawTags(context, tags, toScreen) {
-  Object.assign(context, { font: "13px system-ui, sans-serif", textAlign: "center", textBaseline: "middle" });
+  Object.assign(context, {
+    font: "13px system-ui, sans-serif",
+    textAlign: "center",
+    textBaseline: "middle",
+  });
   const drawn = [];
   for (const { text: name, point } of tags.sort((a, b) => b.depth - a.depth)) {
     const text = name.length > MAX_TAG_CHARACTERS ? `${name.slice(0, MAX_TAG_CHARACTERS)}…` : name;

@@ -30,7 +30,8 @@ export class Strip {
       if (strip.children[i] !== button) strip.insertBefore(button, strip.children[i] ?? null);
     });
     byId("show-live").setAttribute("aria-current", !openKey);
-    if (openKey !== this.#openKey) this.#buttons.get(openKey)?.scrollIntoView({ inline: "nearest" });
+    if (openKey !== this.#openKey)
+      this.#buttons.get(openKey)?.scrollIntoView({ inline: "nearest" });
     this.#openKey = openKey;
   }
 

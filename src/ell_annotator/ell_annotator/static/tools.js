@@ -92,7 +92,8 @@ export class Tools {
   #followCursor = follower(async () => {
     const hovers = this.#hovers;
     await sleep(PREVIEW_REST_MS);
-    const resting = () => hovers === this.#hovers && this.cursor && this.stage.contains(this.cursor);
+    const resting = () =>
+      hovers === this.#hovers && this.cursor && this.stage.contains(this.cursor);
     if (!resting() || this.name !== "surface" || !this.#ink) return;
     const preview = await this.stage.preview(this.#edit([this.cursor]), this.#ink.rgb);
     if (resting()) this.preview = preview;

@@ -27,7 +27,9 @@ export class Viewport {
 
   get #fitScale() {
     const [width, height] = this.#size;
-    return FIT_MARGIN * Math.min(this.canvas.clientWidth / width, this.canvas.clientHeight / height);
+    return (
+      FIT_MARGIN * Math.min(this.canvas.clientWidth / width, this.canvas.clientHeight / height)
+    );
   }
 
   get #centre() {
