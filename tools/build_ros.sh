@@ -38,6 +38,13 @@ else
 fi
 
 cd "$root/ros2_ws"
+# A build against another ROS would shadow this one's libraries, and the wheels' tf2_msgs the real one.
+built_with=${ROS_DISTRO:-wheels}
+if [[ -f install/built_with && $(< install/built_with) != "$built_with" ]]; then
+    rm -rf build install
+fi
+mkdir -p install
+echo "$built_with" > install/built_with
 prepend PATH "$venv/bin"
 "$python" -m colcon build "${options[@]}" "$@" \
     --cmake-args --no-warn-unused-cli -Wno-dev -DBUILD_TESTING=OFF "-DPython3_EXECUTABLE=$python"

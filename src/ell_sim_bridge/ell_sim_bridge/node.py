@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections import deque
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -156,7 +157,8 @@ class SimBridgeNode(StackNode[Settings]):
             try:
                 self._submit(label_id=request.label_id, **self._labels_at(request.frame.view))
             except LabelError:  # the view shows none of the classes that the model learns
-                self._skip(label_id=request.label_id)
+                with suppress(LabelError):  # or it is of the building before
+                    self._skip(label_id=request.label_id)
 
     def _labels_at(self, view: msg.Viewpoint) -> dict[str, Any]:
         with self._world_lock, self.timed("world"):
