@@ -199,6 +199,13 @@ def test_the_grid_grows_every_way_and_stays_tight_with_the_right_frontiers(rule)
         assert state.grid.at(move.apply(np.array([[2.2, 2.0, 0]]))[:, :2]) != UNKNOWN
 
 
+def test_a_building_far_from_the_origin_is_mapped_like_any_other():
+    frame, move = view([*room(4.52, 4), CRATE]), Pose.planar(500_000, -4_000_000, 0)
+    far = mapped(replace(frame, camera=move @ frame.camera, base=move @ frame.base)).state
+    assert far.explored_m2 == pytest.approx(mapped(frame).state.explored_m2, rel=0.01)
+    assert far.grid.at(np.array([[500_002.53, -3_999_998]])) == OCCUPIED
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -126,7 +126,8 @@ def test_stairs_going_down_are_not_driven_onto(planner):
     shell = [replace(wall, z_m=(-2, 2.5)) if wall.name == "wall" else wall for wall in shell]
     camera = {"image_width": 256, "image_height": 256}
     robot = Explorer([*shell, *floors, *steps], (1, 0.8, 0), planner=planner, **camera).run(400)
-    assert_explored(robot)
+    assert robot.plan.finished is EndReason.EXPLORED
+    assert robot.coverage >= 0.95 and not robot.bumps
     assert FREE not in robot.states((4.05, 7), (0, 1.45))
 
 

@@ -28,7 +28,7 @@ def states_in(grid, x_m, y_m) -> set[int]:
 
 
 class Explorer:
-    """`start` is x, y and yaw in degrees. `camera` may spoil each frame before the stages get it."""
+    """`start` is x, y and yaw in degrees. `camera` may spoil the frames that the stages get."""
 
     def __init__(self, solids, start, camera=lambda frame: frame, **settings):
         self.config = ExploringConfig(**{"image_width": 96, "image_height": 96, **settings})

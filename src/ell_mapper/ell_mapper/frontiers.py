@@ -42,8 +42,14 @@ class FrontierMap:
 
     def state(self) -> MapState:
         """The known cells with a rim of one unknown cell."""
-        box = self._known.padded(1)
-        grid = OccupancyGrid(self._cells.window(box), box.origin_xy_m(self._cell_m), self._cell_m)
+        if self._known.size:
+            box = self._known.padded(1)
+            cells = self._cells.window(box)
+        else:  # the map frame's origin may be far from where the robot is
+            row, column = self._cells.box[:2]
+            box = Box(row, column, row + 1, column + 1)
+            cells = self._cells.read(box)
+        grid = OccupancyGrid(cells, box.origin_xy_m(self._cell_m), self._cell_m)
         frontiers_rc = self._frontiers_rc.copy()
         frontiers_rc[:, 0] -= box.row
         frontiers_rc[:, 1] -= box.column

@@ -18,9 +18,10 @@ SPACING_M = 0.35
 """One place is tried in each square of this side."""
 MIN_GAIN_SHARE = 0.0025
 MIN_GAIN_LIMITS_M2 = (0.05, 0.25)
-MIN_GAIN_M2_PER_STEP = 0.003
-"""Exploration ends when no view promises this share of the floor mapped so far (within the limits),
-and this much for each step that it takes."""
+"""Exploration ends when no view promises this share of the floor mapped so far, within limits."""
+SHORT_TRIP_STEPS = 40.0
+ANY_TRIP_GAIN_M2 = 0.8
+"""A longer trip must promise more in proportion, up to a gain that may well be a whole room."""
 FULL_GAIN_M2 = 4.0
 GAIN_POWER = 0.7
 """Gain counts by this power, and no further than the full gain: a small patch nearby is then seen
@@ -68,7 +69,7 @@ class BestView(Strategy):
             knowledge.floor_ranges,
             config.radius_m / config.cell_m,
             config.cell_m,
-            (min_gain_m2, MIN_GAIN_M2_PER_STEP, FULL_GAIN_M2, GAIN_POWER),
+            min_gain_m2,
         )
         if place < 0:
             return None
@@ -152,21 +153,21 @@ def _best_view(
     ranges: np.ndarray,
     radius: float,
     cell_m: float,
-    worth: tuple[float, float, float, float],
+    min_gain_m2: float,
 ) -> tuple[int, float, float]:
     """The best place (-1 for none), heading and gain. Places are tried from the cheapest up."""
-    min_gain_m2, min_rate, full_gain_m2, power = worth
     turns = np.arange(0, RAYS, max(round(turn_rad / math.tau * RAYS), 1))
     best, best_score = (-1, 0.0, 0.0), 0.0
     for i in np.argsort(moves, kind="mergesort"):
-        if full_gain_m2**power / moves[i] <= best_score:
+        if FULL_GAIN_M2**GAIN_POWER / moves[i] <= best_score:
             break
+        enough_m2 = min(min_gain_m2 * max(moves[i] / SHORT_TRIP_STEPS, 1.0), ANY_TRIP_GAIN_M2)
         gains = view_gains(sight, places[i, 0], places[i, 1], yaw, turns, ranges, radius, cell_m)
         for turn, gain_m2 in zip(turns, gains * cell_m**2):  # noqa: B905 (numba has no `strict`)
-            if gain_m2 >= max(min_gain_m2, min_rate * moves[i]):
+            if gain_m2 >= enough_m2:
                 heading = yaw + turn * math.tau / RAYS
                 cost = moves[i] + angle_between(arrival[i], heading) / turn_rad
-                score = min(gain_m2, full_gain_m2) ** power / cost
+                score = min(gain_m2, FULL_GAIN_M2) ** GAIN_POWER / cost
                 if score > best_score:
                     best, best_score = (i, heading, gain_m2), score
     return best

@@ -12,9 +12,9 @@ from ell_planner.paths import path_to, path_tree
 from ell_planner.strategy import Goal, Strategy
 from ell_planner.terrain import distances_to
 
-REACHED_M = 0.5
-"""The paper does not say when a frontier point is reached. Floor this near is below the camera's
-view, so such points stay frontiers, and must be struck off for exploration to end."""
+REACHED_M = 1.0
+"""Frontier points this near a goal count as reached with it, as goals do in the paper's equation 2.
+Floor so near is below the camera's view, so they stay frontiers unless they are struck off."""
 QUARTER_TURNS = 4
 
 

@@ -1,4 +1,4 @@
-"""Map update, frontiers and plan: time per step as the map grows, beside VLFM if it is installed."""
+"""Map update, frontiers and plan: time per step as the map grows, and beside VLFM."""
 
 from __future__ import annotations
 
