@@ -46,7 +46,7 @@ class PlannerNode(StackNode[Settings]):
         self._planner.reset()
 
     def has_work(self) -> bool:
-        results = self._newest["frontiers"].result if self._newest else ()
+        results = self._newest["frontiers"].result if self._newest else []
         return bool(results) and stamp_of(results[0]) != self._answered_ns
 
     def work(self) -> None:

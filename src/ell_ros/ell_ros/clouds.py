@@ -16,7 +16,9 @@ _DATATYPES = {"<f4": PointField.FLOAT32, "<i4": PointField.INT32}
 def points_message(points_map_m: np.ndarray, time_ns: int, **extra: np.ndarray) -> PointCloud2:
     """(N, 3) points in the map frame; each `extra` field is (N,) float32 or int32."""
     columns = {**dict(zip("xyz", np.asarray(points_map_m, np.float32).T, strict=True)), **extra}
-    records = np.rec.fromarrays(list(columns.values()), names=list(columns))
+    records = np.empty(len(points_map_m), [(name, c.dtype) for name, c in columns.items()])
+    for name, column in columns.items():
+        records[name] = column
     fields = [
         PointField(name=name, offset=4 * i, datatype=_DATATYPES[column.dtype.str], count=1)
         for i, (name, column) in enumerate(columns.items())
@@ -28,7 +30,7 @@ def points_message(points_map_m: np.ndarray, time_ns: int, **extra: np.ndarray) 
         fields=fields,
         point_step=records.itemsize,
         row_step=records.nbytes,
-        data=as_array(records.view(np.uint8, np.ndarray), "B"),
+        data=as_array(records.view(np.uint8), "B"),
         is_dense=True,
     )
 
