@@ -164,6 +164,12 @@ def test_a_camera_that_cannot_see_the_floor_nearby_does_not_start():
     assert rig.commands == []
 
 
+def test_a_camera_that_cannot_see_overhangs_does_not_start():
+    rig = Rig(HALL, parts={"camera_pitch_deg": 50.0})
+    rig.run(0.5)
+    assert "would hit the top of the robot" in rig.bridge.start()
+
+
 def test_a_drop_in_view_overrules_the_word_that_the_floor_is_clear():
     rig = Rig(with_stairwell(1.8), parts=LEVEL, clear_start_m=1.7).started()
     assert drive_until_refused(rig) < 1.3

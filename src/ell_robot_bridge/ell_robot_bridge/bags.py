@@ -167,6 +167,12 @@ def _survey(reader: BagReader, config: BagConfig) -> tuple[list[tuple[_Image, _I
             f"no image of {config.rgb_topic} is within {config.max_pair_gap_s} s of one of "
             f"{config.depth_topic}: raise --max-pair-gap-s, or record with one clock"
         )
+    if len(pairs) < min(len(colours), len(depths)) / 2:
+        _LOG.warning(
+            "only %d of %d colour images have a depth image of their own: check their stamps",
+            len(pairs),
+            len(colours),
+        )
     return pairs, locator
 
 

@@ -9,7 +9,7 @@ from enum import Enum
 import cv2
 import numpy as np
 
-from ell_core.frame import DepthFrame
+from ell_core.frame import DepthFrame, Viewpoint
 from ell_core.pose import Pose
 from ell_robot_bridge.config import RobotBridgeConfig
 from ell_robot_bridge.surroundings import CELL_M, DROP, MEMORY_M, RANGE_M, UNSEEN, Surroundings
@@ -23,6 +23,8 @@ _DROP_CELLS = 4
 """Fewer cells than this below the floor are noise."""
 _UNSEEN_CELLS = 14
 """A gap of 0.009 m2 in the seen floor is tolerated: a 4 cm strip along one step."""
+_TOP_SLACK_M = 0.15
+"""A camera is seldom the very top of a robot, and what hangs there seldom ends just above it."""
 _MIN_VALID_SHARE = 0.2
 """With fewer readings the lens is covered, or something is nearer than the camera can measure."""
 
@@ -49,7 +51,7 @@ class Guard:
         self._scan_xy_m = np.empty((0, 2))
         self._blind = True
         self._vouched: tuple[tuple[float, float], float] | None = None
-        self._nearest_floor_m = 0.0
+        self._view: Viewpoint | None = None
         self.bumper_pressed = False
 
     def see_depth(self, view: DepthFrame) -> None:
@@ -66,7 +68,7 @@ class Guard:
                 intrinsics=replace(half, width=depth_m.shape[1], height=depth_m.shape[0]),
             )
         )
-        self._nearest_floor_m = _nearest_floor_m(view)
+        self._view = view
 
     def see_scan(self, points_xy_m: np.ndarray) -> None:
         """Take the (N, 2) returns of the latest scan."""
@@ -77,8 +79,16 @@ class Guard:
         self._vouched = self._vouched or (base.xy_m, self._surroundings.travel_m)
 
     def blind_spot(self) -> str | None:
-        """Why a camera mounted like this could never lead the robot off its starting place."""
-        config, nearest_m = self._config, self._nearest_floor_m
+        """Why a camera mounted like this cannot keep the robot safe."""
+        if self._view is None:
+            return None
+        config, nearest_m = self._config, _first_seen_m(self._view, 0.0)
+        if _first_seen_m(self._view, config.obstacle_max_height_m - _TOP_SLACK_M) == math.inf:
+            return (
+                "the camera cannot see what would hit the top of the robot: tilt it up, or set "
+                f"obstacle_max_height_m ({config.obstacle_max_height_m}) to the robot's height; "
+                "also check that its images name its optical frame (or set camera_frame)"
+            )
         if config.unseen_floor == "cross" or nearest_m <= config.clear_start_m:
             return None
         if nearest_m > RANGE_M - 0.4:
@@ -147,9 +157,9 @@ def _lane(base: Pose, distance_m: float, radius_m: float) -> np.ndarray:
     return ahead_m[_swept(ahead_m, distance_m, radius_m)] @ base.matrix[:2, :2].T + base.xy_m
 
 
-def _nearest_floor_m(view: DepthFrame) -> float:
-    """How far ahead the floor comes into view, to the next 0.1 m; infinite if it does not."""
-    ahead_m = np.outer(np.arange(1, round(10 * RANGE_M)) / 10, (1, 0, 0))
+def _first_seen_m(view: Viewpoint, height_m: float) -> float:
+    """How far ahead a height comes into view, to the next 0.1 m; infinite if it does not."""
+    ahead_m = np.array([(i / 10, 0.0, height_m) for i in range(1, round(10 * RANGE_M))])
     in_camera_m = (view.base.apply(ahead_m) - view.camera.position_m) @ view.camera.matrix[:3, :3]
     column, row = view.intrinsics.project(in_camera_m)
     height, width = view.intrinsics.shape

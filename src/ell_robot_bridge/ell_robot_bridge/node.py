@@ -1,7 +1,7 @@
 """The `robot_bridge` node: the robot's topics in, the stack's frames out, and actions to the base.
 
-Sensors and the control loop run on the executor's thread. The node's own thread publishes frames
-and leads the episode, so no wait for another node can delay a stop.
+Sensors and the control loop run in callbacks, under one lock. The node's own thread publishes
+frames and leads the episode, so no wait for another node can delay a stop.
 """
 
 from __future__ import annotations
@@ -63,9 +63,9 @@ class RobotBridgeNode(StackNode[RobotBridgeConfig]):
         self._scans = self.advertise(PointCloud2, "scan_points", qos.STREAM)
         self._run_state = self.advertise(String, "run_state", qos.LATCHED)
         self._diagnostics = self.advertise(DiagnosticArray, "/diagnostics", qos.EVENTS)
-        self.subscribe(msg.Action, "action", self._locked(self._on_action), qos.EVENTS)
-        self.subscribe(String, "heartbeat", self._on_heartbeat, qos.HEARTBEAT)
-        self._subscribe_to_robot({})
+        self.listen(msg.Action, "action", self._locked(self._on_action), qos.EVENTS)
+        self.listen(String, "heartbeat", self._locked(self._on_heartbeat), qos.HEARTBEAT)
+        self._subscribe_to_robot({}, self.listen)
         for request in (self._bridge.start, self._bridge.pause, self._bridge.stop):
             self.create_service(Trigger, request.__name__, self._locked(self._serve, request))
         self.create_timer(TICK_S, self._locked(self._tick))
@@ -114,7 +114,7 @@ class RobotBridgeNode(StackNode[RobotBridgeConfig]):
 
         return call
 
-    def _subscribe_to_robot(self, published: Graph) -> None:
+    def _subscribe_to_robot(self, published: Graph, subscribe: Callable[..., None]) -> None:
         """A source that may have several types waits until its publisher shows which."""
         for stream, source in self._bridge.sources.items():
             offered = [end.type for end in published.get(source.topic, ())]
@@ -127,7 +127,7 @@ class RobotBridgeNode(StackNode[RobotBridgeConfig]):
                 durability=DurabilityPolicy["TRANSIENT_LOCAL" if source.latched else "VOLATILE"],
             )
             store = self._locked(self._on_sensor, stream)
-            self.subscribe(graph.message_class(types[0]), source.topic, store, profile)
+            subscribe(graph.message_class(types[0]), source.topic, store, profile)
             self._subscribed.add(stream)
 
     def _on_sensor(self, stream: Stream, message: Any) -> None:
@@ -169,7 +169,7 @@ class RobotBridgeNode(StackNode[RobotBridgeConfig]):
 
     def _report(self) -> None:
         published = graph.publishers(self, self._bridge.sources.values())
-        self._subscribe_to_robot(published)
+        self._subscribe_to_robot(published, self.subscribe)
         if isinstance(self._drive, VelocityOutput):
             self._drive.base_frame = self._bridge.base_frame
             self._drive.survey()

@@ -15,7 +15,7 @@ from ell_sim_bridge.builtin import BuiltinWorld
 from ell_sim_bridge.config import WorldConfig
 from ell_sim_bridge.mesh import Scene, boxes
 
-SETTINGS = {"step_m": 1.0, "learner": "none", "max_turn_rad_s": 1.5}
+SETTINGS = {"step_m": 1.0, "turn_deg": 45.0, "learner": "none", "max_turn_rad_s": 1.5}
 """Steps of five seconds, so that a halt is never just the end of a step."""
 _HALF_M, _GREY = 8.0, (128, 128, 128)
 _Corner = tuple[float, float, float]
@@ -61,25 +61,20 @@ class Halts:
             "an obstacle": self._obstacle,
             "a drop": self._drop,
             "the bumper": self._bumper,
+            "a killed node": self._killed,
         }
 
-    def passing(self) -> Iterator[tuple[str, float]]:
-        """Each cause that the run survives, with the seconds from it to a standstill."""
+    def each(self) -> Iterator[tuple[str, float]]:
+        """Each cause, with the seconds from it to a standstill. The last one ends the run."""
         for name, cause in self._causes.items():
             self._get_going()
             with cause():
                 yield name, self._until_still()
 
-    def final(self, end: Callable[[], object]) -> float:
-        """The same for something that ends the run."""
-        self._get_going()
-        end()
-        return self._until_still()
-
     def _get_going(self) -> None:
         robot = self._robot
         robot.start()
-        robot.run(60, until=lambda: robot.body.speed_m_s > 0.19)
+        robot.hurry(60, until=lambda: robot.body.speed_m_s > 0.19)
         if not robot.body.speed_m_s:
             raise TimeoutError(f"the robot does not go forward: {robot.diagnostics}")
 
@@ -104,6 +99,11 @@ class Halts:
         planner.suspend()
         yield
         planner.resume()
+
+    @contextmanager
+    def _killed(self) -> Iterator[None]:
+        self._stack.node("ell_mapper").kill()
+        yield
 
     @contextmanager
     def _bumper(self) -> Iterator[None]:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, Twist
+from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import qos_profile_sensor_data
 from rosgraph_msgs.msg import Clock
@@ -20,36 +23,51 @@ from ell_experiments.simulated_base.drivers import SOURCES, Hardware, SimulatedB
 from ell_robot_bridge.graph import message_class
 from ell_robot_bridge.streams import Stream
 from ell_ros import qos
+from ell_ros.host import DDS_PROFILE
 from ell_ros.poses import NS_PER_S, stamp_ns
 from ell_sim_bridge.world import World
 
 STEP_S = 1 / 30
 STACK = "/ell"
 _COMMAND_LAG_S = 0.06
+_HURRY = 5
 _PATIENCE_S = 1.0
 """Simulated time waits at most this long for the bridge at any step."""
+
+
+@contextmanager
+def base_on_ros(
+    world: World, hardware: Hardware, *, simulated_time: bool, twist: type = Twist
+) -> Iterator[BaseOnRos]:
+    """`twist` is the message type that the base listens to."""
+    os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(DDS_PROFILE))
+    context = Context()
+    context.init()
+    try:
+        robot = BaseOnRos(world, hardware, context, simulated_time, twist)
+        try:
+            yield robot
+        finally:
+            robot.node.destroy_node()
+    finally:
+        context.shutdown()
 
 
 class BaseOnRos:
     """Nothing happens between calls of `run`.
 
-    With `simulated_time` it publishes /clock, never runs faster than `max_rate` times real time,
-    and waits for the bridge, so that a slow computer changes nothing but the waiting.
+    With `simulated_time` it publishes /clock and waits for the bridge, so that a slow computer
+    changes nothing but the waiting.
     """
 
     def __init__(
-        self,
-        world: World,
-        hardware: Hardware,
-        *,
-        simulated_time: bool,
-        twist: type = Twist,
-        context: Any = None,
+        self, world: World, hardware: Hardware, context: Context, simulated_time: bool, twist: type
     ) -> None:
         start_s = 100.0 if simulated_time else time.time()
         self.base = SimulatedBase(world, hardware, lambda name: message_class(name)(), start_s)
         self.body = self.base.body
-        self.max_rate = 1.0
+        self._pace_s = STEP_S
+        self.each_step: list[Callable[[], None]] = []
         self.state = ""
         self.diagnostics = ""
         self.commands: list[Twist] = []
@@ -72,7 +90,8 @@ class BaseOnRos:
             if not absent.get(stream)
         }
         self._clients = {
-            name: node.create_client(Trigger, f"{STACK}/{name}") for name in ("start", "pause", "stop")
+            name: node.create_client(Trigger, f"{STACK}/{name}")
+            for name in ("start", "pause", "stop")
         }
         self._clock = node.create_publisher(Clock, "/clock", 1)
         self._topics[Stream.TF_STATIC].publish(self.base.static_transforms())
@@ -89,6 +108,19 @@ class BaseOnRos:
         while self.base.now_s < begin_s + seconds and not until():
             self._step()
         return self.base.now_s - begin_s
+
+    def wait(self, seconds: float, until: Callable[[], object]) -> bool:
+        """Listen while the robot's drivers are off, which leaves the cores to starting nodes."""
+        self._spin(time.monotonic() + seconds, until)
+        return bool(until())
+
+    def hurry(self, seconds: float, until: Callable[[], object] = lambda: False) -> float:
+        """`run`, faster than real time if that is simulated."""
+        self._pace_s = STEP_S / _HURRY if self._simulated_time else STEP_S
+        try:
+            return self.run(seconds, until)
+        finally:
+            self._pace_s = STEP_S
 
     def send(self, name: str, kind: Any = Trigger, **fields: Any) -> Any:
         """Send a request to a service of the stack, and give its future."""
@@ -113,10 +145,6 @@ class BaseOnRos:
                 raise TimeoutError(f"the robot does not start: {answer.message}")
             self.run(0.3)
 
-    def close(self) -> None:
-        self._executor.shutdown()
-        self.node.destroy_node()
-
     def _step(self) -> None:
         base, began_s = self.base, time.monotonic()
         arrived = base.advance(STEP_S if self._simulated_time else time.time() - base.now_s)
@@ -128,11 +156,13 @@ class BaseOnRos:
             self._topics[stream].publish(message)
             if stream in (Stream.COLOUR, Stream.DEPTH):
                 self._note_image(stamp_ns(message.header.stamp))
-        self._spin(began_s + STEP_S / self.max_rate, lambda: False)
+        for callback in self.each_step:
+            callback()
+        self._spin(began_s + self._pace_s, lambda: False)
         if self._simulated_time:
             self._spin(began_s + _PATIENCE_S, self._bridge_has_caught_up)
 
-    def _spin(self, deadline_s: float, done: Callable[[], bool]) -> None:
+    def _spin(self, deadline_s: float, done: Callable[[], object]) -> None:
         """Serve callbacks until `done` or the deadline, and a few more if they are waiting."""
         for _ in range(4):
             self._executor.spin_once(0)
