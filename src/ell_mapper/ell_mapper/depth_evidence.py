@@ -120,7 +120,7 @@ def _ground_at(
 def _has_gone(
     sight: Sight,
     depth_m: np.ndarray,
-    cell: np.ndarray,
+    cell: np.void,
     x: float,
     y: float,
     range_m: float,

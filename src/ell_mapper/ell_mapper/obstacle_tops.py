@@ -66,9 +66,7 @@ def obstacle_tops(sight: Sight, depth_m: np.ndarray, shape: tuple[int, int]) -> 
 
 
 @njit(cache=True, error_model="numpy")
-def _continues_upright(
-    sight: Sight, column: np.ndarray, x: float, y: float, range_m: float
-) -> bool:
+def _continues_upright(sight: Sight, column: np.void, x: float, y: float, range_m: float) -> bool:
     """Whether a point stands over the mean of those above it. Both sides are times their count."""
     count = column["count"]
     along = count * range_m - column["sum_range"]
@@ -79,7 +77,7 @@ def _continues_upright(
 
 
 @njit(cache=True, error_model="numpy")
-def _end_upright(column: np.ndarray) -> tuple[float, float, float]:
+def _end_upright(column: np.void) -> tuple[float, float, float]:
     """Start anew, and give the top of the surface that has ended; zeros if there was none."""
     count = max(column["count"], 1.0)
     top = column["sum_x"] / count, column["sum_y"] / count, column["top_z"]
@@ -89,7 +87,7 @@ def _end_upright(column: np.ndarray) -> tuple[float, float, float]:
 
 
 @njit(cache=True, error_model="numpy")
-def _parts_of_level_gap(sight: Sight, column: np.ndarray, x: float, y: float, z: float) -> int:
+def _parts_of_level_gap(sight: Sight, column: np.void, x: float, y: float, z: float) -> int:
     """How many points to put between this one and the one above: none unless they are level."""
     dx, dy, rise_m = column["last_x"] - x, column["last_y"] - y, abs(column["last_z"] - z)
     column["last_x"], column["last_y"], column["last_z"] = x, y, z

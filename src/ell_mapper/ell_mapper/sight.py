@@ -48,7 +48,8 @@ def sight_of(
         depth_m, fx, fy, cx, cy, right, down = depth_m.T, fy, fx, cy, cx, down, right
     corner_m = (*box.origin_xy_m(config.cell_m), frame.floor_z_m)
     sight = Sight(
-        *depth_m.shape,
+        depth_m.shape[0],
+        depth_m.shape[1],
         *(fx, fy, cx, cy),
         *(right, down, ahead),
         tuple(np.subtract(frame.camera.position_m, corner_m, dtype=float).tolist()),

@@ -52,7 +52,7 @@ def path_to(tree: PathTree, end_rc: tuple[int, int]) -> np.ndarray:
 
 @njit(cache=True)
 def _chain(parent: np.ndarray, cell: int) -> np.ndarray:
-    cells = [cell]
+    cells = [np.int64(cell)]
     while parent[cells[-1]] != cells[-1]:
         cells.append(np.int64(parent[cells[-1]]))
     return np.array(cells)

@@ -73,7 +73,9 @@ def view_gains(
     up_to = np.zeros((RAYS, reach + 1), np.float32)
     ends = np.zeros(RAYS, np.int64)
     fading = CLEAR_CHANCE_PER_M**cell_m
-    for ray in np.flatnonzero(wanted):
+    for ray in range(RAYS):
+        if not wanted[ray]:
+            continue
         dx, dy = math.cos(yaw + ray * math.tau / RAYS), math.sin(yaw + ray * math.tau / RAYS)
         total, chance = 0.0, math.tau / RAYS
         for step in range(1, min(reach, _steps_inside(sight, x, y, dx, dy)) + 1):
