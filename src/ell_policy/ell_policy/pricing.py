@@ -19,7 +19,6 @@ class Purse:
         self._labels_used = self._asked_at = 0
 
     def price(self, observation: Observation) -> float:
-        """Call it on every step."""
         if observation.labels_used != self._labels_used:
             self._labels_used, self._asked_at = observation.labels_used, observation.step
         price, budget = self._config.label_price, self._config.max_annotations

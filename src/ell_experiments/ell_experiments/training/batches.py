@@ -15,10 +15,6 @@ MAX_GRADIENT_NORM = 0.5
 Steps = Mapping[str, np.ndarray]
 
 
-class Diverged(EllError):
-    """Training cannot go on, and the checkpoint on disk is from before it went wrong."""
-
-
 def sequences(
     windows: Sequence[tuple[Steps, int]], length: int, device: torch.device
 ) -> TensorDict:
@@ -32,15 +28,19 @@ def sequences(
     return TensorDict(stacked, batch_size=[len(windows), length]).to(device)
 
 
+def require_finite(what: str, values: torch.Tensor) -> None:
+    if not values.isfinite().all():
+        raise EllError(
+            f"{what} turned NaN or infinite, so training stopped: the last good checkpoint is "
+            "kept, resume with a lower --learning-rate"
+        )
+
+
 def descend(optimiser: torch.optim.Optimizer, loss: torch.Tensor) -> None:
     """One step, unless the loss or its gradient is not a number."""
+    require_finite("the loss", loss)
     optimiser.zero_grad()
     loss.backward()
     parameters = optimiser.param_groups[0]["params"]
-    norm = torch.nn.utils.clip_grad_norm_(parameters, MAX_GRADIENT_NORM)
-    if not (loss.isfinite() and norm.isfinite()):
-        raise Diverged(
-            f"the loss is {loss.item():.3g} and its gradient {norm.item():.3g}, so training "
-            "stopped: the last good checkpoint is kept, resume with a lower --learning-rate"
-        )
+    require_finite("the gradient", torch.nn.utils.clip_grad_norm_(parameters, MAX_GRADIENT_NORM))
     optimiser.step()

@@ -19,6 +19,7 @@ from ell_sim_bridge.config import WorldConfig
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "sees_images": False,
+        "sees_goal": False,
         "sees_summary": True,
         "steers": False,
         "memory_size": 32,
@@ -27,15 +28,16 @@ PRESETS: dict[str, dict[str, Any]] = {
         "exploration_weight": 0.0,
         "episodes_per_scene": 1,
         "episodes_per_life": 3,
-        "vary_inputs": ("rgbd+memory", "rgbd+memory", "rgb"),
+        "vary_inputs": ("rgb", *["rgbd+memory"] * 3),
         "pretraining": False,
         "imitation_steps": 20_000,
-        "ppo_steps": 10_000,
-        "rollout_steps": 1000,
+        "ppo_steps": 8000,
+        "rollout_steps": 1600,
         "learning_rate": 1e-4,
         "discount": 0.98,
         "entropy_bonus": 0.0,
-        "validate_every": 5000,
+        "val_episodes": 4,
+        "validate_every": 8000,
     },
     "paper": {"learner": "paper", "mapper": "paper", "planner": "paper"},
 }

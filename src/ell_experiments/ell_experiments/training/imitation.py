@@ -20,11 +20,12 @@ from ell_experiments.training.ppo import with_advantages
 from ell_policy.config import PAPER_PRICE
 from ell_policy.network import PolicyNetwork
 
-WINDOW_STEPS, BATCH_WINDOWS = 48, 16
+WINDOW_STEPS, BATCH_WINDOWS = 24, 24
 """Windows start anywhere, with a blank memory, so that the LSTM cannot learn episodes by heart."""
-PASSES = 50
+PASSES = 60
 """Each round draws this many times as many steps as it added, from all rounds so far."""
-LEARNING_RATE, WEIGHT_DECAY = 2e-3, 0.1
+LEARNING_RATE, WEIGHT_DECAY = 2e-3, 1.0
+"""The decay is strong because the steps of one episode are much alike."""
 MAX_WORTH = 0.1
 """Any view worth this much is asked for, so the loss need not care by how much."""
 MAX_LESSON_BYTES = 2**31

@@ -13,7 +13,7 @@ from torchrl.modules import ProbabilisticActor
 from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value.functional import generalized_advantage_estimate
 
-from ell_experiments.training.batches import Steps, descend, sequences
+from ell_experiments.training.batches import Steps, descend, require_finite, sequences
 from ell_experiments.training.config import TrainConfig
 from ell_experiments.training.player import Episode
 from ell_policy.network import PolicyNetwork
@@ -37,6 +37,7 @@ class _Actor(TensorDictModuleBase):
     def forward(self, batch: TensorDict) -> TensorDict:
         batch["features"], _ = self.network(batch, batch["memory"][:, 0])
         batch["logits"] = self.network.logits(batch["features"], batch["price"], batch["allowed"])
+        require_finite("the policy's output", batch["logits"])
         return batch
 
 
@@ -48,7 +49,6 @@ class PPO:
             _Actor(network),
             in_keys=["logits"],
             distribution_class=torch.distributions.Categorical,
-            distribution_kwargs={"validate_args": False},  # `descend` names a NaN in one line
             return_log_prob=True,
             log_prob_key="action_log_prob",
         )
@@ -77,6 +77,9 @@ class PPO:
             figures = {tag: float(np.mean([row[tag] for row in rows])) for tag in rows[0]}
             if figures["ppo/kl"] > MAX_KL:
                 break
+        with torch.no_grad():  # what the very last step did must not reach a checkpoint unchecked
+            last = self._loss(sequences(windows[:BATCH_SEQUENCES], SEQUENCE_STEPS, self._device))
+        require_finite("the loss", last["loss_critic"])
         return figures
 
     def _learn(self, windows: Sequence[tuple[Steps, int]]) -> dict[str, float]:
