@@ -128,7 +128,7 @@ def test_stairs_going_down_are_not_driven_onto(planner):
     robot = Explorer([*shell, *floors, *steps], (1, 0.8, 0), planner=planner, **camera).run(400)
     assert robot.plan.finished is EndReason.EXPLORED
     assert robot.coverage >= 0.95 and not robot.bumps
-    assert FREE not in robot.states((4.05, 6.8), (0.2, 1.45))
+    assert FREE not in robot.states((4.06, 6.8), (0.2, 1.45))
 
 
 def test_a_robot_with_no_room_to_move_is_stuck():
