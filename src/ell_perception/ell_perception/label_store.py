@@ -104,6 +104,11 @@ class LabelStore:
             for record in self.records.values():
                 record.source = folder / record.file_name
 
+    def live_in_memory(self) -> None:
+        """Stop depending on the source folder, which its owner may change or delete."""
+        for label_id in self.records:
+            self._detach(label_id)
+
     def put(self, label_id: int, key: int, building: int, annotation: Annotation) -> Record:
         frame = annotation.frame
         view = view_to_json(frame)

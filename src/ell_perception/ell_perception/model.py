@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import shutil
 import uuid
 from collections.abc import Callable
@@ -60,6 +59,8 @@ class Model:
         self.classes = ClassList()
         self.buildings: list[str] = []
         self.checkpoint = Checkpoint()
+        self._next_key = 0
+        """No key is used twice, since other files may still speak of a deleted label's."""
         self.config = config
         """With the learner and backbone that the weights belong to."""
         if source is not None:
@@ -67,10 +68,12 @@ class Model:
         if self.config.backbone is None and self.config.learner in BACKBONES:
             self.config = self.config.replace(backbone=BACKBONES[self.config.learner][0])
         self.store = LabelStore(source / LABELS if source else None)
-        if folder is not None and source == folder:
+        if folder is None:
+            self.store.live_in_memory()
+        elif source == folder:
             self.store.live_in(folder / LABELS)
         keys = (record.key for record in self.store.records.values())
-        self._keys = itertools.count(max([-1, *keys, *self.checkpoint.learned]) + 1)
+        self._next_key = max([self._next_key, *(key + 1 for key in keys)])
 
     def _read(self, source: Path) -> None:
         if not holds_model(source):
@@ -80,6 +83,7 @@ class Model:
             check_format(source / MANIFEST, manifest)
             self.classes = ClassList.from_json(manifest["classes"])
             self.buildings = [str(name) for name in manifest["buildings"]]
+            self._next_key = int(manifest.get("next_key", 0))
             learner, backbone = str(manifest["learner"]), manifest["backbone"]
         self.checkpoint = Checkpoint.read(source)
         if self.checkpoint.weights is None:
@@ -93,19 +97,21 @@ class Model:
         self.config = config.replace(learner=learner, backbone=backbone)
 
     def describe(self, classes: ClassList, buildings: list[str]) -> None:
-        if (classes, buildings) != (self.classes, self.buildings):
-            self.classes, self.buildings = classes, buildings
-            if self.folder and self.store.folder:
-                self._write_manifest(self.folder)
+        self.classes, self.buildings = classes, buildings
+        if self.folder and self.store.folder:
+            self._write_manifest(self.folder)
 
     def put(self, label_id: int, annotation: Annotation) -> Record:
         """Store a label whose classes extend the model's."""
         self.move_in()
-        self.describe(annotation.classes, self.buildings)
-        return self.store.put(label_id, next(self._keys), len(self.buildings) - 1, annotation)
+        if annotation.classes != self.classes:
+            self.describe(annotation.classes, self.buildings)
+        self._next_key += 1
+        return self.store.put(label_id, self._next_key - 1, len(self.buildings) - 1, annotation)
 
     def remove(self, label_id: int) -> None:
         self.move_in()
+        self.describe(self.classes, self.buildings)  # records that its key is spent
         self.store.remove(label_id)
 
     def move_in(self) -> None:
@@ -149,12 +155,6 @@ class Model:
             "backbone": self.config.backbone,
             "classes": self.classes.to_json(),
             "buildings": self.buildings,
+            "next_key": self._next_key,
         }
         write_json(folder / MANIFEST, manifest)
-
-    def write_checkpoint(self, checkpoint: Checkpoint) -> None:
-        """After `move_in`. It is slow for large weights, and needs no lock."""
-        if self.folder:
-            if self.checkpoint.weights is None:  # the labels may have come from another learner
-                self._write_manifest(self.folder)
-            checkpoint.write(self.folder)

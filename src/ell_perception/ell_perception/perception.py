@@ -89,7 +89,7 @@ class Perception:
     def observe(self, frame: Frame) -> None:
         """Take a step's frame. It runs no network."""
         with self._lock:
-            self._frame = frame
+            self._frame, self._percept = frame, None
             self._building.memory.voxels.check(frame)
             if self._learner:
                 self._building.survey.observe(frame)
@@ -175,7 +175,8 @@ class Perception:
                 model.move_in()
             weights = learner.fit(before.weights, lesson) if lesson.buildings else None
             checkpoint = Checkpoint(before.version + 1, weights, frozenset(lesson.buildings))
-            model.write_checkpoint(checkpoint)
+            if self._folder:
+                checkpoint.write(self._folder)
             model.checkpoint = checkpoint
 
     def learn(self, annotation: Annotation) -> int:
@@ -249,9 +250,8 @@ class Perception:
         learner = make_learner(model.config)
         if learner and model.source and (model.source / CACHE).is_file():
             learner.load_cache(model.source / CACHE)
-        model.classes = model.classes.merged(self._own_classes or {})
-        if not (same_building and model.buildings):
-            model.buildings.append("")
+        buildings = model.buildings if same_building and model.buildings else [*model.buildings, ""]
+        model.describe(model.classes.merged(self._own_classes or {}), buildings)
         self._model, self._learner = model, learner
         self._next_id = max(self._next_id, max(model.store.records, default=-1) + 1)
         self._enter()

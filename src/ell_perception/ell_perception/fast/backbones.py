@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import timm
 import torch
@@ -58,8 +59,6 @@ class DinoV2(nn.Module):
         with torch.device("meta"):
             self.vit = timm.create_model("vit_small_patch14_reg4_dinov2")
         self.vit.load_state_dict(published_weights(DINOV2), assign=True)
-        for block in self.vit.blocks:
-            block.attn.fused_attn = False  # twice as fast on a CPU, for so few tokens
         self._positions: dict[tuple[int, int], torch.Tensor] = {}
 
     def positions(self, rows: int, columns: int) -> torch.Tensor:
@@ -76,9 +75,21 @@ class DinoV2(nn.Module):
         patches = vit.patch_embed.proj(image)
         rows, columns = patches.shape[2:]
         patches = patches.flatten(2).transpose(1, 2) + self.positions(rows, columns)
-        x = torch.cat([vit.cls_token, vit.reg_token, patches], 1)
-        x = vit.norm(vit.blocks(x))[0, vit.num_prefix_tokens :]
-        return [x.reshape(rows, columns, -1)]
+        x = torch.cat([vit.cls_token, vit.reg_token, patches], 1)[0]
+        for block in vit.blocks:
+            x = _run_block(block, x)
+        return [vit.norm(x[vit.num_prefix_tokens :]).reshape(rows, columns, -1)]
+
+
+def _run_block(block: Any, x: torch.Tensor) -> torch.Tensor:
+    """`block` on (tokens, channels). For so few tokens, fused attention takes twice as long."""
+    attention = block.attn
+    q, k, v = (
+        attention.qkv(block.norm1(x)).view(len(x), 3, attention.num_heads, -1).permute(1, 2, 0, 3)
+    )
+    heard = torch.bmm(torch.bmm(q * attention.scale, k.transpose(1, 2)).softmax(2), v)
+    x = torch.addcmul(x, attention.proj(heard.transpose(0, 1).flatten(1)), block.ls1.gamma)
+    return torch.addcmul(x, block.mlp(block.norm2(x)), block.ls2.gamma)
 
 
 @dataclass(frozen=True)
@@ -96,7 +107,7 @@ class Recipe:
 
 
 RECIPES = {
-    "dinov2": Recipe(DinoV2, 224, 14, 32 * 32, 60),
-    "resnet50": Recipe(lambda: ResNet("resnet50", RESNET50), 256, 16, 32 * 32, 60),
-    "resnet18": Recipe(lambda: ResNet("resnet18", RESNET18), 128, 16, 16 * 16, 16),
+    "dinov2": Recipe(DinoV2, 182, 14, 32 * 32, 40),
+    "resnet50": Recipe(lambda: ResNet("resnet50", RESNET50), 256, 16, 32 * 32, 40),
+    "resnet18": Recipe(lambda: ResNet("resnet18", RESNET18), 128, 16, 16 * 16, 24),
 }

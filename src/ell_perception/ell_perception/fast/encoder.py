@@ -17,6 +17,11 @@ MAX_CELL_PX = 16
 """Edges are placed at no finer a size than this times the grid, about 512 x 512."""
 BACKBONE_NORM = 20.0
 """Length of the backbone's part of a feature vector; the other cues are scaled to suit it."""
+KIN_CHANNELS = 48
+"""So many of the backbone's channels tell well enough whether two regions look alike."""
+KIN_LOOK, KIN_COLOUR, KIN_IMAGE_SHARE = 0.5, (0.07, 0.035, 0.035), 0.12
+KIN_NORMAL, KIN_DISTANCE_M = 0.5, 0.6
+"""The `KIN_` values are the widths of the kernel that says which regions sway each other."""
 HEIGHTS_M = tuple(0.25 * i for i in range(13))
 
 
@@ -66,6 +71,10 @@ class Encoder(nn.Module):
         length = BACKBONE_NORM / math.sqrt(len(maps))
         return [F.normalize(m.float(), dim=2).mul(length).to(self.dtype) for m in maps]
 
+    def mirrored_maps(self, image: torch.Tensor) -> list[torch.Tensor]:
+        """`maps` of the mirror image, turned back: a second opinion on the same places."""
+        return [m.flip(1) for m in self.maps(image.flip(2))]
+
     def describe(
         self,
         image: torch.Tensor,
@@ -87,20 +96,21 @@ class Encoder(nn.Module):
         shape: tuple[int, int],
     ) -> Encoding:
         regions, features = self.describe(image, maps, depth, shape)
-        affinity = _affinity(regions, features, depth is not None)
-        return Encoding(regions.index, features, affinity.to(self.dtype))
+        return Encoding(regions.index, features, _affinity(regions, features, depth is not None))
 
 
 def _affinity(regions: Regions, features: torch.Tensor, with_depth: bool) -> torch.Tensor:
     """A Gaussian kernel: regions are akin when they are close, look alike and face the same way."""
-    look = F.normalize(features[:, :48].float(), dim=1) / 0.5
-    parts = [look, regions.colour * regions.colour.new_tensor([1, 2, 2]) / 0.12]
+    look = F.normalize(features[:, :KIN_CHANNELS].float(), dim=1) / KIN_LOOK
+    parts = [look, regions.colour / regions.colour.new_tensor(KIN_COLOUR)]
     if with_depth:
-        parts += [regions.position / 0.24, regions.normal / 0.5, regions.point_m / 0.6]
-    else:
-        parts += [regions.position / 0.12]
+        parts += [regions.normal / KIN_NORMAL, regions.point_m / KIN_DISTANCE_M]
+    parts.append(regions.position / (KIN_IMAGE_SHARE * (2 if with_depth else 1)))
     z = torch.cat(parts, 1)
-    return torch.addmm(z.square().sum(1) / -2, z, z.T).softmax(1)
+    half_square = z.square().sum(1, keepdim=True) / -2
+    one = torch.ones_like(half_square)
+    exponent = torch.cat([z, half_square, one], 1) @ torch.cat([z, one, half_square], 1).T
+    return exponent.to(features.dtype).softmax(1)
 
 
 def _sample(feature_map: torch.Tensor, position: torch.Tensor) -> torch.Tensor:

@@ -51,13 +51,14 @@ class Head(nn.Module):
         if remembered is not None:
             own = own + MEMORY_WEIGHT * remembered
         own = own.T.contiguous()
-        first = belief = own.softmax(0)
+        belief = own.softmax(0)
         for _ in range(SMOOTHING_ROUNDS):
             heard = F.linear(belief.to(encoding.affinity.dtype), encoding.affinity)
             belief = torch.add(own, heard, alpha=SMOOTHING_WEIGHT).softmax(0)
         best = belief.max(0).indices
-        # Smoothing makes every answer look sure, so doubt is read from before it.
-        return best, 1 - first.gather(0, best[None])[0]
+        # Smoothing makes every answer look sure, so doubt is read from before it, and beside the
+        # logit 0 of "none of these", without which a model that knows one class could not doubt.
+        return best, 1 - F.pad(own, (0, 0, 0, 1)).softmax(0).gather(0, best[None])[0]
 
 
 def starting_weights(

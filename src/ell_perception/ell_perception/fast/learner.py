@@ -25,10 +25,12 @@ from ell_perception.torch_support import Hardware
 
 SAMPLED_SHARE = 0.75
 """Samples kept of a label, with and without depth together, for each region of a view."""
-NEW_SHARE, BUILDING_SHARE = 0.15, 0.35
+SPARSE_BELOW = 0.1
+"""A label that touches less than this share of the regions counts as sparse."""
+NEW_SHARE, BUILDING_SHARE = 0.1, 0.4
 """Of each batch, this much comes from the new labels and from this building; the rest from all."""
-RELEARN_STEPS = 4
-"""Starting over takes this many times the steps of one label."""
+FROM_SCRATCH_AS = (3, 12)
+"""A new head gets the steps of one label for each label that there is, within these bounds."""
 MAX_STEPS = 4000
 BLANK_VOTE = 0.15
 """What a pixel that the memory does not know counts for, beside one that it knows."""
@@ -59,7 +61,7 @@ class EncodedFrame:
 
 
 class FastLearner(Learner):
-    """One head serves all inputs: it is shown each label both with depth and without."""
+    """One head serves all inputs: it sees each label once with depth, and once mirrored without."""
 
     inputs = INPUTS
 
@@ -111,9 +113,9 @@ class FastLearner(Learner):
         earlier = None if lesson.withdrawn else weights
         class_ids, width = np.unique(samples.class_ids), samples.features.shape[1]
         head = Head(starting_weights(earlier, class_ids, width, lesson.rng))
-        steps = self.encoder.recipe.steps
-        steps *= max(len(lesson.new), RELEARN_STEPS if lesson.withdrawn else 1)
-        chances = _chances(samples.class_ids, keys, lesson)
+        again = int(np.clip(len(lesson.buildings), *FROM_SCRATCH_AS)) if earlier is None else 0
+        steps = self.encoder.recipe.steps * max(len(lesson.new), again)
+        chances = _chances(samples, keys, lesson)
         head.to(self._hardware.device)
         with torch.enable_grad():
             train(head, samples, chances, min(steps, MAX_STEPS), self._hardware, lesson.rng)
@@ -138,19 +140,23 @@ class FastLearner(Learner):
     def _samples(self, annotation: Annotation, key: int) -> Samples:
         """Each region that has a labelled pixel, with its commonest class: a click fills one."""
         frame, class_ids = annotation.frame, np.array(list(annotation.classes), np.int16)
-        features, labels = [], []
-        for use_depth in (False, True) if (frame.depth_m > 0).any() else (False,):
-            with torch.inference_mode():
-                regions, described = self.encoder.describe(*self._encoder_inputs(frame, use_depth))
-            index = _at_size(regions.index, frame.intrinsics.shape)
+        with torch.inference_mode():
+            image, maps, depth, shape = self._encoder_inputs(frame, use_depth=True)
+            looks = (
+                self.encoder.describe(image, maps, depth, shape),
+                self.encoder.describe(image, self.encoder.mirrored_maps(image), None, shape),
+            )
+        parts = []
+        for regions, described in looks:
+            index = _at_size(regions.index, shape)
             votes = _votes(index, annotation.labels, len(described), class_ids)[:, 1:]
             labelled = votes.any(axis=1)
-            features.append(described.half().cpu().numpy()[labelled])
-            labels.append(class_ids[votes[labelled].argmax(axis=1)])
-        samples = Samples(np.concatenate(features), np.concatenate(labels))
+            sparse = np.full(len(labelled), labelled.mean() < SPARSE_BELOW)
+            every = Samples(described.half().cpu().numpy(), class_ids[votes.argmax(axis=1)], sparse)
+            parts.append(every.take(labelled))
+        samples = Samples.join(parts)
         order = balanced_order(samples.class_ids, np.random.default_rng([self.config.seed, key]))
-        order = order[: math.ceil(SAMPLED_SHARE * self.encoder.recipe.regions)]
-        return Samples(samples.features[order], samples.class_ids[order])
+        return samples.take(order[: math.ceil(SAMPLED_SHARE * self.encoder.recipe.regions)])
 
 
 def _at_size(index: torch.Tensor, shape: tuple[int, int]) -> np.ndarray:
@@ -168,8 +174,10 @@ def _votes(
     return np.bincount(cells, minlength=regions * width).reshape(regions, width).astype(np.float32)
 
 
-def _chances(class_ids: np.ndarray, keys: np.ndarray, lesson: Lesson) -> np.ndarray:
-    """Each sample's probability. Within a group, classes get the square root of their share."""
+def _chances(samples: Samples, keys: np.ndarray, lesson: Lesson) -> np.ndarray:
+    """Each sample's probability. Rare classes are favoured, and the more so among clicks, which
+    `balanced_order` has had no surplus to balance."""
+    class_ids, exponent = samples.class_ids, -0.5 - 0.5 * samples.sparse.mean()
     local = [key for key, building in lesson.buildings.items() if building == lesson.building]
     groups = (
         (np.isin(keys, lesson.new), NEW_SHARE),
@@ -179,6 +187,6 @@ def _chances(class_ids: np.ndarray, keys: np.ndarray, lesson: Lesson) -> np.ndar
     chances = np.zeros(len(keys))
     for members, share in groups:
         if members.any():
-            weight = np.bincount(class_ids[members])[class_ids[members]] ** -0.5
+            weight = np.bincount(class_ids[members])[class_ids[members]] ** exponent
             chances[members] += share * weight / weight.sum()
     return chances / chances.sum()

@@ -14,10 +14,12 @@ import torch.nn.functional as F
 ROUNDS = 2
 SAMPLES = 4
 """The rounds of k-means look at this many pixels along each side of a cell."""
-COLOUR_WEIGHT = 16.0
+COLOUR_WEIGHT = 12.0
 DEPTH_WEIGHT = 12.0
 NORMAL_WEIGHT = 1.0
 """Each is the distance, in cells, that a unit of difference counts as."""
+SEED_SHIFT = (0.113, 0.127)
+"""In cells. Without it pixels lie midway between two seeds, and rounding would settle the ties."""
 _LUMA_CHROMA = ((0.299, 0.587, 0.114), (1.0, -1.0, 0.0), (0.5, 0.5, -1.0))
 
 
@@ -71,11 +73,12 @@ def find_regions(image: torch.Tensor, depth: Depth | None, grid: tuple[int, int]
     samples = _cells(torch.cat([pixels[:, ::step, ::step], *extras]), grid)
     neighbours = _neighbours(rows, columns, image.device)
     means = samples[:, :, SAMPLES**2 // 2 + SAMPLES // 2]
+    means = means - F.pad(means.new_tensor(SEED_SHIFT), (0, means.shape[1] - 2))
     for _ in range(ROUNDS):
         members = _nearest(samples[:, :count], means[:, :count], neighbours)
         means = _average(samples, members, neighbours, means)
     members = _nearest(_cells(pixels, grid), means[:, :count], neighbours)
-    index = (members * neighbours[:, :, None]).amax(1).int()
+    index = members.mul_(neighbours[:, :, None].float()).amax(1).int()
     index = index.view(rows, columns, cell, cell).transpose(1, 2).reshape(height, width)
     return _describe(index, means, count, grid, depth is not None)
 
@@ -105,15 +108,20 @@ def _shape(depth: Depth, height: int, width: int, step: int) -> tuple[torch.Tens
     # On a plane inverse depth is linear in the ray, and its coefficients are the normal.
     a, b = _slope(inverse, 2, step) / pitch_x, _slope(inverse, 1, step) / pitch_y
     c = inverse - a * ray_x - b * ray_y[:, None]
-    normal = torch.cat([a, b, c]) * -(a * a + b * b + c * c + 1e-12).rsqrt()
+    normal = torch.cat([a, b, c]) * -(a * a + b * b + c * c).clamp(min=1e-6).rsqrt()
     return inverse, ray_x, ray_y[:, None], normal
+
+
+def nearest_pixels(source: int, size: int, device: torch.device) -> torch.Tensor:
+    """For an axis resized from `source` to `size` pixels, where each of them comes from."""
+    return (2 * torch.arange(size, device=device) + 1) * source // (2 * size)
 
 
 def _resample(
     source: int, size: int, focal: torch.Tensor, centre: torch.Tensor
 ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     """Along one axis: the nearest source pixels, their rays, and the mean step between rays."""
-    pixels = (2 * torch.arange(size, device=focal.device) + 1) * source // (2 * size)
+    pixels = nearest_pixels(source, size, focal.device)
     return pixels, (pixels - centre) / focal, source / focal / size
 
 
@@ -144,8 +152,8 @@ def _nearest(cells: torch.Tensor, centres: torch.Tensor, neighbours: torch.Tenso
     origin = cells[:, None, :, 0]  # small numbers keep the scores exact enough to compare
     near = F.embedding(neighbours, centres) - origin
     offset = -(near * (near / 2 + origin)).sum(2, keepdim=True)
-    score = torch.baddbmm(offset, near, cells)
-    return (score - score.amax(1, keepdim=True)).sign() + 1
+    score = torch.bmm(near, cells).add_(offset)
+    return score.ge_(score.amax(1, keepdim=True))
 
 
 def _average(

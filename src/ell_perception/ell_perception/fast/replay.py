@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +25,15 @@ class Samples(NamedTuple):
     """(N, D) float16."""
     class_ids: np.ndarray
     """(N,) int16."""
+    sparse: np.ndarray
+    """(N,) bool: from a label that marks only a small part of its view."""
+
+    def take(self, rows: np.ndarray) -> Samples:
+        return Samples(*(field[rows] for field in self))
+
+    @classmethod
+    def join(cls, parts: Iterable[Samples]) -> Samples:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def balanced_order(class_ids: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -62,9 +71,8 @@ class Replay:
     def joined(self) -> tuple[Samples, np.ndarray]:
         """All samples, oldest first, and the key of each."""
         keys = sorted(self.samples)
-        features, class_ids = zip(*(self.samples[key] for key in keys), strict=True)
-        joined = Samples(np.concatenate(features), np.concatenate(class_ids))
-        return joined, np.repeat(keys, [len(ids) for ids in class_ids])
+        parts = [self.samples[key] for key in keys]
+        return Samples.join(parts), np.repeat(keys, [len(part.class_ids) for part in parts])
 
     def save(self, path: Path, recipe: str) -> None:
         if self.samples:
@@ -76,13 +84,10 @@ class Replay:
         tensors, header = read_tensors(path)
         if header.get("recipe") == recipe:
             with naming_damage(path):
-                keys, starts = np.unique(tensors["keys"], return_index=True)
-                parts = (np.split(tensors[name], starts[1:]) for name in Samples._fields)
-                for key, features, class_ids in zip(keys.tolist(), *parts, strict=True):
-                    self.samples[key] = Samples(features.copy(), class_ids.copy())
+                samples = Samples(*(tensors[name] for name in Samples._fields))
+                for key in np.unique(tensors["keys"]).tolist():
+                    self.samples[key] = samples.take(tensors["keys"] == key)
 
 
 def _cut(samples: Samples, count: int) -> Samples:
-    if len(samples.class_ids) <= count:
-        return samples
-    return Samples(samples.features[:count].copy(), samples.class_ids[:count].copy())
+    return samples if len(samples.class_ids) <= count else samples.take(np.arange(count))

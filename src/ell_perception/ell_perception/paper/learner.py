@@ -24,7 +24,7 @@ LEARNING_RATE = 3e-3
 WEIGHT_DECAY = 1e-4
 MOMENTUM = 0.9
 TARGET_ACCURACY = 0.95
-SCALE_RANGE = (0.8, 1.25)
+SCALE_RANGE = (1.0, 1.5)
 """The paper scales at random, and does not say by how much."""
 MAX_PIXELS = 640 * 480
 """Larger pictures are shrunk to this, since a batch of them takes gigabytes."""
@@ -42,7 +42,7 @@ class PaperLearner(Learner):
         self._lock = threading.Lock()
         self._serving: tuple[Weights, PaperNetwork] | None = None
         if config.model is None:
-            self._initial_network(1, 0)  # missing weights show now, and not at the first label
+            self._random_network(1, 0).load_imagenet()  # fail now, not at the first label
 
     def fit(self, weights: Weights | None, lesson: Lesson) -> Weights:
         class_ids = list(lesson.classes)
@@ -87,19 +87,19 @@ class PaperLearner(Learner):
         optimiser.step()
         return float((pixels.argmax(1) == target).sum() / labelled.sum())
 
-    def _initial_network(self, class_count: int, seed: int) -> PaperNetwork:
+    def _random_network(self, class_count: int, seed: int) -> PaperNetwork:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            network = PaperNetwork(self._backbone, class_count)
-        network.load_imagenet()
-        return network
+            return PaperNetwork(self._backbone, class_count)
 
     def _trainable(
         self, weights: Weights | None, class_ids: list[int], rng: np.random.Generator
     ) -> PaperNetwork:
         """The current network, with a random classifier row for each class that is new to it."""
-        network = self._initial_network(len(class_ids), int(rng.integers(2**31)))
-        if weights is not None:
+        network = self._random_network(len(class_ids), int(rng.integers(2**31)))
+        if weights is None:
+            network.load_imagenet()
+        else:
             state = network.state_dict()
             rows = [class_ids.index(i) for i in weights["class_ids"].tolist()]
             for name, tensor in state.items():
@@ -146,12 +146,12 @@ def _working_shape(frame: Frame) -> tuple[int, int]:
 def augment(
     annotation: Annotation, shape: tuple[int, int], rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A flipped and scaled copy at `shape`: cropped at random if larger, padded if smaller."""
+    """A copy at `shape`, enlarged, cropped and flipped at random."""
     size, source = np.array(shape[::-1]), np.array(annotation.labels.shape[::-1])
     zoom = math.exp(rng.uniform(*np.log(SCALE_RANGE)))
     scale, shift = zoom * size / source, rng.random(2) * size * (1 - zoom)
     warp = np.column_stack([np.diag(scale), shift + (scale - 1) / 2])
-    rgb = cv2.warpAffine(annotation.frame.rgb, warp, shape[::-1], borderValue=(124, 116, 104))
+    rgb = cv2.warpAffine(annotation.frame.rgb, warp, shape[::-1], borderMode=cv2.BORDER_REPLICATE)
     labels = cv2.warpAffine(
         annotation.labels, warp, shape[::-1], flags=cv2.INTER_NEAREST, borderValue=(UNLABELLED,)
     )
