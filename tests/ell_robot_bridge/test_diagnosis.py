@@ -6,7 +6,7 @@ import pytest
 from ell_core.errors import ConfigError
 from ell_experiments.simulated_base.drivers import SOURCES
 from ell_robot_bridge.config import RobotBridgeConfig
-from ell_robot_bridge.diagnosis import TWIST, TWIST_STAMPED, Endpoint, velocity_type
+from ell_robot_bridge.diagnosis import TWIST, TWIST_STAMPED, Endpoint, matched, velocity_type
 from ell_robot_bridge.streams import Stream
 from support.robot_rig import Rig
 from support.worlds import room
@@ -102,3 +102,9 @@ def test_the_velocity_type_is_the_one_that_the_base_listens_to():
     ):
         with pytest.raises(ConfigError, match=message):
             velocity_type(config, listeners)
+
+
+def test_images_are_taken_as_reliably_as_they_are_offered():
+    images, sure, unsure = SOURCES[Stream.DEPTH], Endpoint(IMAGE), Endpoint(IMAGE, reliable=False)
+    assert matched(images, []) is None
+    assert [matched(images, ends).reliable for ends in ([sure], [sure, unsure])] == [True, False]

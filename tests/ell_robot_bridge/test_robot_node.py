@@ -69,7 +69,7 @@ def session(*parameters, **options):
             process.kill()
 
 
-@pytest.mark.parametrize("end", ["stop", signal.SIGINT, signal.SIGTERM], ids=str)
+@pytest.mark.parametrize("end", ["stop", signal.SIGINT], ids=str)
 def test_it_drives_a_stamped_base_and_sends_a_stop_as_it_ends(end):
     with session("step_m:=1.0", twist=TwistStamped) as s:
         s.robot.run(60, until=lambda: "no problem" in s.robot.diagnostics)

@@ -70,7 +70,7 @@ def _options(name: str, field: FieldInfo) -> dict[str, Any]:
     default = field.default
     if field.is_required():
         text += " Required."
-    elif default not in (None, ()) and default is not False:
+    elif default not in (None, (), "") and default is not False:
         text += (
             f" Default: {' '.join(map(str, default)) if isinstance(default, tuple) else default}."
         )

@@ -185,7 +185,8 @@ class Bridge:
         if depth:
             return (
                 f"{depth}: set use_sim_time with a simulator or a bag; else synchronise the "
-                "computers' clocks (chrony), and lower the camera's resolution"
+                "computers' clocks (chrony); if images get lost, publish them as reliable, "
+                "compressed or smaller"
             )
         if frame:
             return "colour and depth stamps do not match: raise max_pair_gap_s, or use one clock"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ell_core.errors import ConfigError
 from ell_robot_bridge import topics
@@ -26,6 +26,17 @@ class Endpoint:
 
 Graph = Mapping[str, Sequence[Endpoint]]
 """Publishers by topic."""
+
+
+def matched(source: Source, publishers: Sequence[Endpoint]) -> Source | None:
+    """The source with one type and one reliability; None until a publisher shows which."""
+    if len(source.types) == 1 and source.reliable is not None:
+        return source
+    suitable = [publisher for publisher in publishers if publisher.type in source.types]
+    if not suitable:
+        return None
+    reliable = all(p.reliable for p in suitable) if source.reliable is None else source.reliable
+    return replace(source, types=(suitable[0].type,), reliable=reliable)
 
 
 def qos_mismatch(source: Source, publishers: Sequence[Endpoint]) -> str | None:
@@ -60,7 +71,7 @@ def explain_silence(stream: Stream, source: Source, graph: Graph) -> str:
         return mismatch
     fix = "check its driver and the network"
     if topics.IMAGE in source.types:
-        fix += "; if large images get lost, use the compressed topic or set camera_qos to reliable"
+        fix += "; if large images get lost, use the compressed topic or a reliable publisher"
     return f"{source.topic} has a publisher, but nothing arrives: {fix}"
 
 

@@ -140,7 +140,7 @@ class Guard:
         if doubtful or self._surroundings.travel_m - travel_m > MEMORY_M:
             return True
         outside = np.linalg.norm(unseen_xy_m - centre_xy_m, axis=1) > config.clear_start_m
-        return np.count_nonzero(outside) > _UNSEEN_CELLS
+        return int(outside.sum()) > _UNSEEN_CELLS
 
 
 def _swept(ahead_m: np.ndarray, distance_m: float, radius_m: float) -> np.ndarray:

@@ -26,7 +26,7 @@ from ell_core.actions import Action, EndReason
 from ell_robot_bridge import graph, optics
 from ell_robot_bridge.bridge import TICK_S, Bridge, Sighting
 from ell_robot_bridge.config import RobotBridgeConfig
-from ell_robot_bridge.diagnosis import Graph, News
+from ell_robot_bridge.diagnosis import Graph, News, matched
 from ell_robot_bridge.motion import BRAKE_S, Drive
 from ell_robot_bridge.pilot import RunState
 from ell_robot_bridge.streams import Stream
@@ -115,19 +115,18 @@ class RobotBridgeNode(StackNode[RobotBridgeConfig]):
         return call
 
     def _subscribe_to_robot(self, published: Graph, subscribe: Callable[..., None]) -> None:
-        """A source that may have several types waits until its publisher shows which."""
-        for stream, source in self._bridge.sources.items():
-            offered = [end.type for end in published.get(source.topic, ())]
-            types = [t for t in source.types if len(source.types) == 1 or t in offered]
-            if stream in self._subscribed or not types:
+        for stream, wanted in self._bridge.sources.items():
+            source = matched(wanted, published.get(wanted.topic, ()))
+            if stream in self._subscribed or source is None:
                 continue
+            self._bridge.sources[stream] = source
             profile = QoSProfile(
                 depth=source.depth,
                 reliability=ReliabilityPolicy["RELIABLE" if source.reliable else "BEST_EFFORT"],
                 durability=DurabilityPolicy["TRANSIENT_LOCAL" if source.latched else "VOLATILE"],
             )
             store = self._locked(self._on_sensor, stream)
-            subscribe(graph.message_class(types[0]), source.topic, store, profile)
+            subscribe(graph.message_class(source.types[0]), source.topic, store, profile)
             self._subscribed.add(stream)
 
     def _on_sensor(self, stream: Stream, message: Any) -> None:

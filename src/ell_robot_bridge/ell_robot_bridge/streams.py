@@ -37,13 +37,14 @@ class Source:
     types: tuple[str, ...]
     """With several, the publisher's type is taken."""
     depth: int = 1
-    reliable: bool = False
+    reliable: bool | None = False
+    """With None, the publisher's reliability is taken."""
     latched: bool = False
 
 
 def sources(config: RobotBridgeConfig) -> dict[Stream, Source]:
     """Image queues are short, so a slow bridge drops old images."""
-    reliable = config.camera_qos == "reliable"
+    reliable = {"auto": None, "best_effort": False, "reliable": True}[config.camera_qos]
 
     def images(topic: str) -> Source:
         return Source(topic, (topics.image_type(topic),), 2, reliable)

@@ -37,8 +37,8 @@ class Surroundings:
         self._band_m = config.obstacle_min_height_m, config.obstacle_max_height_m
         self._body_m = config.radius_m - BODY_SLACK_M
         self._corner = np.zeros(2, np.int64)  # the odometry frame's cell (x, y) at index (0, 0)
-        self._floor = np.full((_CELLS, _CELLS), UNSEEN, np.uint8)
-        self._seen_at_m = np.zeros((_CELLS, _CELLS), np.float32)
+        self._floor: np.ndarray = np.full((_CELLS, _CELLS), UNSEEN, np.uint8)
+        self._seen_at_m: np.ndarray = np.zeros((_CELLS, _CELLS), np.float32)
         self._obstacles = np.empty((0, 4))  # x, y, z, and the travel at which each was seen
         self._last_xy_m: tuple[float, float] | None = None
         self.travel_m = 0.0
