@@ -9,12 +9,14 @@ import torch
 
 from ell_core.classes import MPCAT40
 from ell_core.errors import ConfigError
+from ell_core.image_files import write_rgb
 from ell_experiments.config import LoopConfig
 from ell_experiments.pretrain import pretrain
 from ell_perception.config import PerceptionConfig
 from ell_perception.paper import learner
 from ell_perception.paper.network import PaperNetwork
 from ell_perception.perception import Perception
+from support.commands import ell
 from support.labelled import AT_BED, AT_SOFA, AT_SOFA_AGAIN, accuracy, cheap, flat_view, taught
 
 NINE_LAYERS = {"learner": "paper", "backbone": "nine_layer"}
@@ -84,6 +86,9 @@ def test_the_example_learner_joins_by_its_import_path(monkeypatch, tmp_path):
     assert accuracy(cheap(model=tmp_path, **own), flat_view(AT_SOFA_AGAIN)) > 0.95
     with pytest.raises(ConfigError, match="--learner colour_learner:ColourTable"):
         Perception(PerceptionConfig(model=tmp_path))
+    write_rgb(photo := tmp_path / "photo.png", flat_view(AT_SOFA).frame.rgb)
+    flags = "--model", tmp_path, "--learner", own["learner"], "--out", tmp_path / "out"
+    assert not ell("segment", photo, *flags) and (tmp_path / "out/photo.png").is_file()
 
 
 def test_pretraining_spreads_its_views_over_the_scenes_and_keeps_no_memory_of_them(tmp_path):

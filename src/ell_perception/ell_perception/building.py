@@ -9,11 +9,11 @@ import numpy as np
 from ell_core.annotation import Annotation
 from ell_core.files import write_atomic
 from ell_core.outputs import SemanticCloud
+from ell_core.tensor_files import naming_damage, pack, read_tensors
 from ell_perception.label_store import Record, view_from_json, view_to_json
 from ell_perception.memory import LabelMemory
 from ell_perception.model import BUILDING, Model
 from ell_perception.survey import Move, Survey, moved
-from ell_perception.tensor_files import naming_damage, pack, read_tensors
 
 
 class Building:

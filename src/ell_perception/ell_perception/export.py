@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from ell_core.errors import InputError
+from ell_core.errors import ConfigError, InputError
 from ell_core.files import replacing, write_json
 from ell_core.frame import Frame
 from ell_perception.config import PerceptionConfig
@@ -47,7 +47,7 @@ class FastGraph(nn.Module):
         encoding = self.encoder(image, self.encoder.maps(image), depth, self.shape)
         best, _ = self.head(encoding)
         labels = torch.tensor(self.head.class_ids.tolist(), dtype=torch.int32)[best][
-            encoding.index.long()
+            encoding.of_pixel.long()
         ]
         for axis in (0, 1):
             pixels = nearest_pixels(labels.shape[axis], rgb.shape[axis], rgb.device)
@@ -66,7 +66,12 @@ class PaperGraph(nn.Module):
 
 def export_onnx(model_folder: Path, out_folder: Path) -> list[Path]:
     """Write rgb.onnx, rgbd.onnx if the learner uses depth, and classes.json; returns the paths."""
-    model = Model(PerceptionConfig(device="cpu", precision="float32"), model_folder, None)
+    try:
+        model = Model(PerceptionConfig(device="cpu", precision="float32"), model_folder, None)
+    except ConfigError:
+        raise InputError(
+            f"{model_folder} is from a user's own learner: only fast and paper can be exported"
+        ) from None
     weights = model.checkpoint.weights
     if weights is None or not model.store.records:
         raise InputError(f"the model {model_folder} has had no label yet: train it first")
@@ -76,7 +81,7 @@ def export_onnx(model_folder: Path, out_folder: Path) -> list[Path]:
     if isinstance(learner, PaperLearner):
         graph, kinds = PaperGraph(learner.network(weights), weights), ["rgb"]
     else:
-        assert isinstance(learner, FastLearner)  # `Model` refuses any other that is not named
+        assert isinstance(learner, FastLearner)
         graph = FastGraph(learner.encoder, learner.head(weights), frame.intrinsics.shape)
         kinds = ["rgb", "rgbd"]
     paths = [out_folder / f"{kind}.onnx" for kind in kinds] + [out_folder / "classes.json"]

@@ -17,7 +17,7 @@ from ell_core.classes import ClassList
 from ell_core.files import write_atomic
 from ell_core.frame import Frame, Viewpoint
 from ell_core.pose import Pose
-from ell_perception.tensor_files import naming_damage, pack, read_header
+from ell_core.tensor_files import naming_damage, pack, read_header
 
 
 def view_to_json(view: Viewpoint) -> dict[str, Any]:

@@ -54,7 +54,7 @@ class LabelMemory:
         rows = self.voxels.find(keys)
         labels = self._labels.take(rows)
         labels[self.voxels.strikes.take(rows) > 0] = _UNSEEN
-        known = np.count_nonzero(labels != _UNSEEN) / max(1, np.count_nonzero(keys >= 0))
+        known = int((labels != _UNSEEN).sum()) / max(1, int((keys >= 0).sum()))
         return np.maximum(labels, UNLABELLED), 1 - known
 
     def labelled_rows(self) -> tuple[np.ndarray, np.ndarray]:

@@ -12,10 +12,10 @@ from ell_core.annotation import Annotation
 from ell_core.classes import ClassList
 from ell_core.errors import ConfigError, InputError
 from ell_core.files import read_json, write_atomic, write_json
+from ell_core.tensor_files import FORMAT, check_format, naming_damage, pack, read_tensors
 from ell_perception.config import BACKBONES, LEARNERS, PerceptionConfig
 from ell_perception.label_store import LabelStore, Record
 from ell_perception.learner import Weights
-from ell_perception.tensor_files import FORMAT, check_format, naming_damage, pack, read_tensors
 
 MANIFEST = "model.json"
 WEIGHTS = "weights.safetensors"

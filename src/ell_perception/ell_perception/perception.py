@@ -36,6 +36,10 @@ class Perception:
     is written until `save`.
     """
 
+    _pinned: dict[int, Frame]
+    _frame: Frame | None
+    _percept: tuple[object, Percept] | None
+
     def __init__(self, config: PerceptionConfig, folder: Path | None = None) -> None:
         self._settings, self._folder = config, folder
         self._own_classes = read_classes(config.classes) if config.classes else None
@@ -261,9 +265,7 @@ class Perception:
 
     def _enter(self) -> None:
         self._building = Building(self._model)
-        self._pinned: dict[int, Frame] = {}
-        self._frame: Frame | None = None
-        self._percept: tuple[object, Percept] | None = None
+        self._pinned, self._frame, self._percept = {}, None, None
 
     def _hold(self, label_id: int, frame: Frame) -> None:
         self._pinned[label_id] = frame

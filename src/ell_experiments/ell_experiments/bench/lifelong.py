@@ -11,7 +11,7 @@ from typing import Literal
 
 import psutil
 
-from ell_experiments.bench.label_curves import Views, curves, scenes_of
+from ell_experiments.bench.label_curves import Views, curves, processor_seconds, scenes_of
 from ell_experiments.bench.measure import Measurement, SuiteSettings, seconds
 from ell_perception.config import INPUTS, PerceptionConfig
 from ell_perception.perception import Perception
@@ -74,18 +74,26 @@ def _scale(config: PerceptionConfig, settings: Settings) -> Iterator[Measurement
             views = Views.of(scenes[number % len(scenes)], size, each, quick=True)
             views.enter(perception)
             for view in views.labelled:
-                times.append(seconds(partial(perception.learn, view)))
+                times.append(processor_seconds(partial(perception.learn, view)))
                 if len(times) in marks:
                     case = f"at {len(times)} labels in {number + 1} buildings"
                     yield Measurement(
-                        "store and learn a label", case, 1000 * statistics.median(times[-30:]), "ms"
+                        "store and learn a label, processor time",
+                        case,
+                        1000 * statistics.median(times[-30:]),
+                        "ms",
                     )
                     yield Measurement(
                         "memory", case, psutil.Process().memory_info().rss / 2**20, "MiB"
                     )
         case = f"{len(times)} labels"
         perception.delete_label(perception.label_ids()[-1])
-        yield Measurement("unlearn a label", case, 1000 * seconds(perception.refine), "ms")
+        yield Measurement(
+            "unlearn a label, processor time",
+            case,
+            1000 * processor_seconds(perception.refine),
+            "ms",
+        )
         perception.save()
         yield Measurement(
             "open the model", case, 1000 * seconds(lambda: Perception(config, folder)), "ms"

@@ -31,7 +31,7 @@ class ResNet(nn.Module):
         _fold_batch_norms(resnet.eval())
         self.stem = nn.Sequential(resnet.conv1, resnet.relu, resnet.maxpool, resnet.layer1)
         self.stages = nn.ModuleList([resnet.layer2, resnet.layer3])
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, image: torch.Tensor) -> list[torch.Tensor]:
         """(1, 3, H, W) to maps of (rows, columns, channels)."""
@@ -57,7 +57,7 @@ class DinoV2(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         with torch.device("meta"):
-            self.vit = timm.create_model("vit_small_patch14_reg4_dinov2")
+            self.vit: Any = timm.create_model("vit_small_patch14_reg4_dinov2")
         self.vit.load_state_dict(published_weights(DINOV2), assign=True)
         self._positions: dict[tuple[int, int], torch.Tensor] = {}
 

@@ -28,7 +28,7 @@ HEIGHTS_M = tuple(0.25 * i for i in range(13))
 class Encoding(NamedTuple):
     """N regions of one view."""
 
-    index: torch.Tensor
+    of_pixel: torch.Tensor
     """(h, w) int32, the region of each pixel of the working image."""
     features: torch.Tensor
     """(N, D)."""
@@ -96,7 +96,7 @@ class Encoder(nn.Module):
         shape: tuple[int, int],
     ) -> Encoding:
         regions, features = self.describe(image, maps, depth, shape)
-        return Encoding(regions.index, features, _affinity(regions, features, depth is not None))
+        return Encoding(regions.of_pixel, features, _affinity(regions, features, depth is not None))
 
 
 def _affinity(regions: Regions, features: torch.Tensor, with_depth: bool) -> torch.Tensor:

@@ -76,7 +76,7 @@ class FastLearner(Learner):
     def encode(self, frame: Frame, use_depth: bool) -> EncodedFrame:
         with torch.inference_mode():
             encoding = self.encoder(*self._encoder_inputs(frame, use_depth))
-        return EncodedFrame(encoding, _at_size(encoding.index, frame.intrinsics.shape))
+        return EncodedFrame(encoding, _at_size(encoding.of_pixel, frame.intrinsics.shape))
 
     def predict(
         self, weights: Weights, frame: Frame, encoded: EncodedFrame, remembered: np.ndarray | None
@@ -148,9 +148,9 @@ class FastLearner(Learner):
             )
         parts = []
         for regions, described in looks:
-            index = _at_size(regions.index, shape)
+            index = _at_size(regions.of_pixel, shape)
             votes = _votes(index, annotation.labels, len(described), class_ids)[:, 1:]
-            labelled = votes.any(axis=1)
+            labelled = votes.sum(axis=1) > 0
             sparse = np.full(len(labelled), labelled.mean() < SPARSE_BELOW)
             every = Samples(described.half().cpu().numpy(), class_ids[votes.argmax(axis=1)], sparse)
             parts.append(every.take(labelled))

@@ -37,7 +37,7 @@ class Depth(NamedTuple):
 class Regions(NamedTuple):
     """N regions. Without depth, the fields that come from it are zero."""
 
-    index: torch.Tensor
+    of_pixel: torch.Tensor
     """(h, w) int32, the region of each pixel of the working image."""
     position: torch.Tensor
     """(N, 2) centres, as x and y from 0 to 1 across the image."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ell_core.files import write_atomic
-from ell_perception.tensor_files import naming_damage, pack, read_tensors
+from ell_core.tensor_files import naming_damage, pack, read_tensors
 
 CAPACITY = 48_000
 """Regions in all, about 40 MB. Some 60 dense labels fill it; after that each gives up its tail."""
