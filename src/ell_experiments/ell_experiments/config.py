@@ -73,6 +73,8 @@ class SegmentConfig(RecordingConfig):
     """What a prediction may use. The memory is right only for frames of the model's last building."""
     device: str = "auto"
     """auto, cpu, cuda or cuda:N."""
+    learner: str | None = None
+    """Needed only for a model of your own learner: the name that it was trained with."""
 
 
 class ExportConfig(Config):

@@ -17,7 +17,8 @@ def segment(config: SegmentConfig) -> None:
         raise InputError(f"{config.out} already holds images or labels: choose another --out")
     pictures = open_pictures(config, colour_only=config.inputs == "rgb")
     same_building = config.inputs == "rgbd+memory"
-    perception = Perception(PerceptionConfig.select(config).replace(same_building=same_building))
+    given = config.model_dump(include=set(PerceptionConfig.model_fields), exclude_none=True)
+    perception = Perception(PerceptionConfig.parse({**given, "same_building": same_building}))
     if not perception.trained:
         raise InputError(f"{config.model} has had no label yet: give it some with run or replay")
     perception.begin_building(pictures.name, None)
