@@ -93,5 +93,5 @@ def patch_at(mask: np.ndarray, seed_rc: tuple[int, int]) -> np.ndarray:
     """The part of an (H, W) bool mask that is joined to a pixel, which always belongs to it."""
     filled = mask.astype(np.uint8)
     filled[seed_rc] = 1
-    cv2.floodFill(filled, None, seed_rc[::-1], (2,))  # type: ignore[call-overload]
+    cv2.floodFill(filled, None, seed_rc[::-1], (2,))
     return filled == 2

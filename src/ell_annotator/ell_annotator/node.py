@@ -121,7 +121,7 @@ class _Stack:
     """The page's `Backend`."""
 
     def __init__(self, node: AnnotatorNode) -> None:
-        self.desk = Desk(self, node.config)
+        self.desk: Desk = Desk(self, node.config)
         self.model = ModelState()
         self.classes = ClassList()
         self.learning = False

@@ -129,15 +129,14 @@ class Surfaces:
             off_m = self._off_plane(plane)
             own_m = _local_mean(off_m[..., None], region, 2 * side - 1)[..., 0]
             fits &= ~self._known | (np.abs(off_m - own_m) < tolerance * self._noise_m / 3)
-        grown = region.view(np.uint8)
         for _ in range(self._window + 2):
-            grown = grown | (cv2.dilate(grown, _SQUARE) & fits)
-        return grown.view(bool)
+            region = region | (cv2.dilate(region.view(np.uint8), _SQUARE).view(bool) & fits)
+        return region
 
 
 def _without_specks(region: np.ndarray) -> np.ndarray:
     _, holes = cv2.connectedComponents((~region).view(np.uint8), connectivity=4)
-    return region | (np.bincount(holes.ravel()) < SPECK_SHARE * region.size)[holes]
+    return region | (np.bincount(holes.ravel()) < SPECK_SHARE * region.size)[holes.view(np.int32)]
 
 
 def _lab(rgb: np.ndarray) -> np.ndarray:
