@@ -8,6 +8,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from ell_core.actions import Action
 from ell_core.tensor_files import read_header, read_tensors
+from ell_experiments.training import imitation
 from ell_experiments.training.checkpoint import sole_use
 from ell_policy.policy_files import read_policy
 from support.commands import ELL, ell, episodes, refusal
@@ -63,10 +64,11 @@ def test_ppo_alone_raises_the_return_from_a_random_start(scene, tmp_path):
     assert np.mean(returns[-3:]) > 1.5 * np.mean(returns[:3]) > 0
 
 
-def test_imitation_teaches_a_policy_to_steer(scene, tmp_path):
+def test_imitation_teaches_a_policy_to_steer(scene, tmp_path, monkeypatch):
+    monkeypatch.setattr(imitation, "PASSES", 400)  # in place of more episodes
     words = ["train", "--scene", scene, *SMALL, *NINE_LAYERS, "--steers", "--no-sees-summary"]
     words += ["--max-annotations", 0, "--steps", 100, "--rollout-steps", 200, "--workers", 1]
-    words += ["--imitation-steps", 800, "--ppo-steps", 0, "--val-episodes", 0, "--out", tmp_path]
+    words += ["--imitation-steps", 400, "--ppo-steps", 0, "--val-episodes", 0, "--out", tmp_path]
     assert ell(*words) == 0
     network = read_policy(tmp_path)
     for bearing_rad, move in ((1.5, Action.LEFT), (-1.5, Action.RIGHT)):

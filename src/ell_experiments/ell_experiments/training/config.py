@@ -19,7 +19,6 @@ from ell_sim_bridge.config import WorldConfig
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "sees_images": False,
-        "sees_goal": False,
         "sees_summary": True,
         "steers": False,
         "memory_size": 32,
@@ -117,6 +116,7 @@ class TrainConfig(EnvironmentConfig, WorkersConfig):
     @classmethod
     def _apply_preset(cls, values: dict[str, Any]) -> dict[str, Any]:
         values = _SHARED | PRESETS.get(str(values.get("preset", "default")), {}) | values
+        values = {"sees_goal": values.get("steers", True), **values}
         if values.get("model"):
             return values
         return {"backbone": _TRAINING_BACKBONES.get(str(values.get("learner", "fast"))), **values}

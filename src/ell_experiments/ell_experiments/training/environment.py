@@ -54,7 +54,7 @@ class LifelongEnv(gymnasium.Env[State, int]):
 
     def __init__(self, config: EnvironmentConfig, task: Task = Task.FULL) -> None:
         self.config, self.task = config, task
-        self.observation_space = _state_space(config.design)
+        self.observation_space = _state_space(config.design)  # type: ignore[assignment]
         self.action_space = spaces.Discrete(len(Action))  # type: ignore[assignment]
         self.reference: Sequence[Annotation] = ()
         """The views on which `miou` is measured, and `predictions` for them."""

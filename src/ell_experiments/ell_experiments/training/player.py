@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -80,7 +81,7 @@ class Player:
         )
         network, rng = network_with(config.design, weights), np.random.default_rng(config.seed)
         seeds = [config.seed, *[None] * (len(scenes) - 1)]
-        with LifelongEnv(config) as env:
+        with closing(LifelongEnv(config)) as env:
             return [_play(env, network, rng, seed, deployed=True).totals for seed in seeds]
 
     def close(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
@@ -40,8 +41,7 @@ class Team:
     def validate(self, weights: Weights, scenes: Sequence[str]) -> list[dict[str, float]]:
         """Scenes go in pairs, one met with a new segmenter and one with a used one."""
         pairs = [scenes[i : i + 2] for i in range(0, len(scenes), 2)]
-        members = self._members * len(pairs)
-        calls = zip(members, pairs, strict=False)
+        calls = zip(itertools.cycle(self._members), pairs)
         return _gather([member("validate", weights, pair) for member, pair in calls])
 
 
