@@ -132,8 +132,7 @@ def _mesh(part: dict[str, Any], matrix: np.ndarray, texture: np.ndarray | None) 
         faces=part["faces"],
         colours=colours.round(),
         texture=texture,
-        uv=None
-        if texture is None
-        else part["visual"].uv * (1, -1) + (0, 1),  # trimesh turns v upwards
+        # trimesh turns v upwards.
+        uv=None if texture is None else part["visual"].uv * (1, -1) + (0, 1),
         shaded=texture is None and painted is None,
     )
