@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -35,10 +36,11 @@ class Method:
 
 
 def settings_key(settings: dict[str, Any]) -> str:
-    """A digest of settings, and of when the weights that they point to were last written."""
+    """A digest of this release, the settings, and the age of the weights that they point to."""
     weights = [Path(settings[name]) for name in ("policy", "model") if settings.get(name)]
     files = [file for path in weights for file in (path, *sorted(path.glob("*"))) if file.is_file()]
-    text = json.dumps([settings, [file.stat().st_mtime_ns for file in files]], sort_keys=True)
+    written_ns = [file.stat().st_mtime_ns for file in files]
+    text = json.dumps([version("embodied-lifelong-learning"), settings, written_ns], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
