@@ -65,7 +65,8 @@ def test_ppo_alone_raises_the_return_from_a_random_start(scene, tmp_path):
 
 
 def test_imitation_teaches_a_policy_to_steer(scene, tmp_path, monkeypatch):
-    monkeypatch.setattr(imitation, "PASSES", 400)  # in place of more episodes
+    monkeypatch.setattr(imitation, "PASSES", 200)  # in place of more episodes
+    monkeypatch.setattr(imitation, "MAX_WORTH", 0.01)  # with no label, every view has the most
     words = ["train", "--scene", scene, *SMALL, *NINE_LAYERS, "--steers", "--no-sees-summary"]
     words += ["--max-annotations", 0, "--steps", 100, "--rollout-steps", 200, "--workers", 1]
     words += ["--imitation-steps", 400, "--ppo-steps", 0, "--val-episodes", 0, "--out", tmp_path]
