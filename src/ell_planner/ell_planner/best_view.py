@@ -9,6 +9,7 @@ from numba import njit
 
 from ell_core.grid import UNKNOWN
 from ell_mapper.layer import Box
+from ell_planner.knowledge import Knowledge
 from ell_planner.moves import angle_between
 from ell_planner.paths import PathTree, path_to, path_tree
 from ell_planner.sightlines import RAYS, view_gains
@@ -16,12 +17,15 @@ from ell_planner.strategy import Goal, Strategy
 
 SPACING_M = 0.35
 """One place is tried in each square of this side."""
-MIN_GAIN_SHARE = 0.0025
+MIN_GAIN_SHARES = (0.0025, 0.0012)
 MIN_GAIN_LIMITS_M2 = (0.05, 0.25)
-"""Exploration ends when no view promises this share of the floor mapped so far, within limits."""
+"""A view must promise this share of the floor mapped so far, within limits: the first share until
+no view does, then the second for the scraps that are left."""
 SHORT_TRIP_STEPS = 40.0
 ANY_TRIP_GAIN_M2 = 0.8
-"""A longer trip must promise more in proportion, up to a gain that may well be a whole room."""
+ANY_TRIP_SCRAP_SHARE = 0.002
+"""A longer trip must promise more in proportion, up to a gain that may well be a whole room, or for
+scraps up to a share of the floor."""
 FULL_GAIN_M2 = 4.0
 GAIN_POWER = 0.7
 """Gain counts by this power, and no further than the full gain: a small patch nearby is then seen
@@ -38,6 +42,26 @@ DIRECTION_M = 0.6
 
 class BestView(Strategy):
     """Costs count turns as well as steps, and views know that near floor is below the camera."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        super().__init__(knowledge)
+        self._after_scraps = False
+
+    def choose(self) -> Goal | None:
+        goal = super().choose()
+        if goal is None and not self._after_scraps:
+            self._after_scraps = True
+            return super().choose()
+        return goal
+
+    def _least_gains_m2(self) -> tuple[float, float]:
+        """What a short trip must promise, and what is enough for any trip."""
+        explored_m2 = self.knowledge.explored_m2
+        short_m2 = float(
+            np.clip(MIN_GAIN_SHARES[self._after_scraps] * explored_m2, *MIN_GAIN_LIMITS_M2)
+        )
+        scrap_m2 = max(ANY_TRIP_SCRAP_SHARE * explored_m2, short_m2)
+        return short_m2, min(ANY_TRIP_GAIN_M2, scrap_m2 if self._after_scraps else math.inf)
 
     def choose_in(self, box: Box, limit: float) -> Goal | None:
         knowledge, config, base = self.knowledge, self.config, self.knowledge.base
@@ -58,7 +82,6 @@ class BestView(Strategy):
         steps[1:] += UNSEEN_PLACE_STEPS * unknown[tuple(places_rc[1:].T)]
         places = places_rc[:, ::-1] + 0.5
         places[0] = terrain.in_cells(base.xy_m)
-        min_gain_m2 = float(np.clip(MIN_GAIN_SHARE * knowledge.explored_m2, *MIN_GAIN_LIMITS_M2))
         place, yaw_rad, gain_m2 = _best_view(
             knowledge.sight(box),
             places,
@@ -69,7 +92,7 @@ class BestView(Strategy):
             knowledge.floor_ranges,
             config.radius_m / config.cell_m,
             config.cell_m,
-            min_gain_m2,
+            *self._least_gains_m2(),
         )
         if place < 0:
             return None
@@ -153,7 +176,8 @@ def _best_view(
     ranges: np.ndarray,
     radius: float,
     cell_m: float,
-    min_gain_m2: float,
+    short_trip_m2: float,
+    any_trip_m2: float,
 ) -> tuple[int, float, float]:
     """The best place (-1 for none), heading and gain. Places are tried from the cheapest up."""
     turns = np.arange(0, RAYS, max(round(turn_rad / math.tau * RAYS), 1))
@@ -161,7 +185,7 @@ def _best_view(
     for i in np.argsort(moves, kind="mergesort"):
         if FULL_GAIN_M2**GAIN_POWER / moves[i] <= best_score:
             break
-        enough_m2 = min(min_gain_m2 * max(moves[i] / SHORT_TRIP_STEPS, 1.0), ANY_TRIP_GAIN_M2)
+        enough_m2 = min(short_trip_m2 * max(moves[i] / SHORT_TRIP_STEPS, 1.0), any_trip_m2)
         gains = view_gains(sight, places[i, 0], places[i, 1], yaw, turns, ranges, radius, cell_m)
         for turn, gain_m2 in zip(turns, gains * cell_m**2):  # noqa: B905 (numba has no `strict`)
             if gain_m2 >= enough_m2:
