@@ -68,12 +68,16 @@ def test_the_robot_waits_for_labels_and_the_run_keeps_them(tmp_path, capsys):
     assert (episode["annotations"], episode["end_reason"]) == (1, "step_limit")
 
 
-def test_with_no_answer_the_robot_goes_on_and_requests_queue(tmp_path, capsys):
+def test_with_no_answer_the_robot_goes_on_and_a_late_label_is_scored(tmp_path, capsys, monkeypatch):
     settings = {"steps": 6, "every": 1, "label_wait_s": 0.1}
     with hosted(stack(tmp_path, **settings)) as nodes, page(capsys) as client:
         until(lambda: client.state()["phase"] == "review")
         assert [sheet["status"] for sheet in client.state()["sheets"]] == ["open"] * 3
+        perception = nodes["perception"].perception
+        refine = perception.refine
+        monkeypatch.setattr(perception, "refine", lambda: time.sleep(0.5) or refine())
         paint(client, client.request_key(), WALL, 20)
         client.finish()
         until(nodes["recorder"].stopping.is_set)
-    assert episodes(tmp_path)[0]["annotations"] == 1
+    (episode,) = episodes(tmp_path)
+    assert episode["annotations"] == 1 and episode["miou"] is not None

@@ -162,7 +162,17 @@ def test_the_policy_waits_for_a_person_until_the_page_is_gone(robot):
     assert wait_for(lambda: robot.actions)[0].action == Action.ANNOTATE
 
 
-def test_laser_points_are_mapped_and_a_correction_moves_the_map_and_the_labels(robot):
+def test_the_run_ends_while_the_policy_waits_for_a_busy_perception(robot, monkeypatch):
+    plans = robot.user.listen(msg.Plan, "plan")
+    robot.user.call(srv.GetPercept, "get_percept")
+    monkeypatch.setattr(robot.nodes["perception"], "has_work", lambda: False)
+    robot.camera.results.append(None)
+    asked_ns = messages.stamp_of(wait_for(lambda: plans)[0].result)
+    wait_for(lambda: robot.camera.stamp_ns > asked_ns + 20)
+    assert robot.finish()["end_reason"] == "interrupted"
+
+
+def test_laser_points_are_mapped_and_a_correction_moves_the_map_and_labels(robot, monkeypatch):
     user, camera, truth = robot.user, robot.camera, robot.camera.world.truth()
     maps = user.listen(OccupancyGrid, "map", qos.LATCHED)
     places = user.listen(PoseArray, "label_places", qos.LATCHED)
@@ -179,6 +189,8 @@ def test_laser_points_are_mapped_and_a_correction_moves_the_map_and_the_labels(r
 
     wait_for(scan_behind_the_robot, "the laser's obstacle")
     wait_for(lambda: corrections.get_subscription_count() == 2)
+    node = robot.nodes["perception"]  # from here on it keeps a frame of the old map
+    monkeypatch.setattr(node, "has_work", lambda: bool(node._inbox.corrections))
     move, path = Pose.planar(0.5, 0, 0), Path()
     camera.frame = replace(
         truth.frame, base=move @ truth.frame.base, camera=move @ truth.frame.camera
@@ -187,5 +199,7 @@ def test_laser_points_are_mapped_and_a_correction_moves_the_map_and_the_labels(r
     corrections.publish(path)
     wait_for(lambda: occupied(1.52) and not occupied(1.02), "the moved obstacle")
     wait_for(lambda: places[-1].poses[0].position.x == pytest.approx(2.5), "the moved label")
-    label = user.call(srv.GetLabel, "get_label", label_id=0).annotation
-    assert label.frame.view.base.position.x == pytest.approx(2.5)
+    submit(user, user.call(srv.Annotate, "annotate").label_id, truth.labels, truth.classes)
+    for label_id in (0, 1):
+        label = user.call(srv.GetLabel, "get_label", label_id=label_id).annotation
+        assert label.frame.view.base.position.x == pytest.approx(2.5)

@@ -2,6 +2,8 @@
 
 import json
 import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -12,11 +14,14 @@ from support.ros import require_ros
 require_ros()
 
 from ell_interfaces.msg import Plan
+from ell_interfaces.srv import GetPercept, UsePath
 
 from ell_bringup.sim_stack import RECIPE
 from ell_core.map_files import read_map
 from ell_experiments.config import RunConfig
 from ell_experiments.runner import run
+from ell_perception.perception import Perception
+from ell_sim_bridge.node import SimBridgeNode
 from support.commands import episodes
 from support.scene_files import write_glb, write_mp3d
 from support.stacks import PATIENCE_S, User, hosted, launched, new_namespace, wait_for
@@ -80,6 +85,29 @@ def test_the_oracle_asks_as_it_does_in_process_with_noise_on(scene, tmp_path):
     assert run_here(out=out, steps=15, **settings, **CHEAP) == []
     assert episodes(out)[0]["annotations"] > 1
     assert_same_run(out, tmp_path / "again")
+
+
+def test_the_run_goes_on_if_a_model_is_loaded_in_the_middle_of_a_step(scene, tmp_path, monkeypatch):
+    namespace, percepts = new_namespace(), []
+    labels_at, load = SimBridgeNode._labels_at, Perception.load
+
+    def load_before_answering(node, view):
+        for service in () if percepts else ("save_model", "load_model"):
+            user.call(UsePath, service, path=str(tmp_path / "saved"))
+        return labels_at(node, view)
+
+    def load_while_asked(perception, folder):
+        load(perception, folder)
+        percepts.append(pool.submit(user.call, GetPercept, "get_percept"))
+        time.sleep(0.3)
+
+    monkeypatch.setattr(SimBridgeNode, "_labels_at", load_before_answering)
+    monkeypatch.setattr(Perception, "load", load_while_asked)
+    settings = {"scene": scene, "agent": "uniform", "every": 1, "steps": 4, **CHEAP}
+    with User(namespace) as user, ThreadPoolExecutor() as pool:
+        assert run_here(out=tmp_path / "ros", namespace=namespace, **settings) == []
+    assert percepts[0].result().segmentation.width == 64
+    assert episodes(tmp_path / "ros")[0]["annotations"] == 1
 
 
 def test_one_process_explores_to_the_end_with_a_parameter_file(tmp_path):

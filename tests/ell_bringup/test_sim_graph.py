@@ -78,6 +78,30 @@ def test_annotate_raises_the_accuracy_on_that_view(sim):
     assert len(wait_for(lambda: places)[-1].poses) == 1
 
 
+def test_a_saved_model_is_loaded_back_and_the_labels_it_replaces_are_kept(sim, tmp_path):
+    user, saved = sim.user, tmp_path / "saved"
+
+    def segment():
+        answer = user.call(srv.Segment, "segment", frames=[view.frame], inputs="rgbd")
+        return messages.read_labels(answer.labels[0])
+
+    view = user.call(srv.GetTruth, "truth").views[0]
+    label_id = user.call(srv.Annotate, "annotate").label_id
+    assert not user.call(srv.UsePath, "save_model", path=str(saved)).error.code
+    before = segment()
+    one_class = messages.labels_message(np.full_like(before, before.min()))
+    user.call(srv.SubmitLabel, "submit_label", label_id=label_id, labels=one_class, predict=True)
+    assert (segment() != before).any()
+
+    assert "model.json" in user.call(srv.UsePath, "load_model", path=str(tmp_path)).error.message
+    assert "no model" in user.call(srv.UsePath, "save_model", path=str(sim.log)).error.message
+    assert not user.call(srv.UsePath, "load_model", path=str(saved)).error.code
+    np.testing.assert_array_equal(segment(), before)
+    assert accuracy(user) > 0.7
+    kept = Perception(PerceptionConfig(model=sim.out / "model_before_load_1", same_building=True))
+    assert (kept.label(label_id).labels == before.min()).all()
+
+
 def test_a_late_subscriber_gets_the_map_and_can_have_it_saved(sim, tmp_path):
     maps = sim.user.listen(OccupancyGrid, "map", qos.LATCHED)
     grid = messages.read_grid(wait_for(lambda: maps)[0])

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +16,12 @@ from std_msgs.msg import Header, String
 
 from ell_core.errors import InputError
 from ell_core.frame import Frame
+from ell_core.outputs import Percept
 from ell_perception.config import PerceptionConfig
 from ell_perception.node_labels import LabelDesk
 from ell_perception.perception import Perception
 from ell_perception.probe import Probe
+from ell_perception.survey import moved
 from ell_ros import clouds, host, messages, qos
 from ell_ros.config import NodeConfig
 from ell_ros.frames import StepInbox
@@ -46,7 +51,10 @@ class PerceptionNode(StackNode[Settings]):
     def __init__(self, **options: Any) -> None:
         super().__init__("perception", Settings, **options)
         self._run_folder: deque[String] = deque(maxlen=1)
+        self.between_episodes = False
         self._frame: Frame | None = None
+        self._frame_lock = threading.RLock()
+        """Keeps a loaded model or a map correction from coming between a frame and its use."""
         self._observed_ns = -1
         self._observed_s = self._cloud_s = 0.0
         self._probe: Probe | None = None
@@ -75,10 +83,15 @@ class PerceptionNode(StackNode[Settings]):
 
     def begin_episode(self, event: msg.Episode) -> None:
         self._frame = self._probe = None
+        self.between_episodes = False
         self.perception.begin_building(event.scene, messages.read_classes(event.classes) or None)
         self._labels.begin_building()
 
     def end_episode(self, event: msg.Episode) -> None:
+        if self._frame is None and self._inbox.fresh:  # the policy may be waiting for a first one
+            self.work()
+        self.between_episodes = True
+        self.notify()
         self._labels.wait_until_refined()
         self.perception.save()
 
@@ -105,7 +118,9 @@ class PerceptionNode(StackNode[Settings]):
     def work(self) -> None:
         if self._inbox.corrections:
             correction = self._inbox.take_correction()
-            self.perception.relocate(correction)
+            with self._frame_lock:
+                self.perception.relocate(correction)
+                self._frame = moved(self._frame, correction) if self._frame else None
             self._labels.relocate(correction)
             return
         frame = self._inbox.take()
@@ -120,16 +135,26 @@ class PerceptionNode(StackNode[Settings]):
         if self.config.lockstep:
             self._step_done.publish(messages.header(time_ns, self.get_name()))
 
-    def current_frame(self, not_before: Any) -> tuple[Frame, int]:
-        """The frame last observed and its stamp, once that is at least `not_before`."""
+    @contextmanager
+    def current_frame(self, not_before: Any) -> Iterator[tuple[Frame, int]]:
+        """The frame last observed and its stamp, once that is at least `not_before`.
+
+        When the episode ends no later frame will come, and the last one has to do.
+        """
         wanted_ns = stamp_ns(not_before)
         patience_s = None if wanted_ns else FIRST_FRAME_S
-        arrived = self.wait_until(
-            lambda: self._frame and self._observed_ns >= wanted_ns, patience_s
+        self.wait_until(
+            lambda: self.between_episodes or (self._frame and self._observed_ns >= wanted_ns),
+            patience_s,
         )
-        if not arrived or self._frame is None:
-            raise InputError("no frame has come: check that the bridge is publishing")
-        return self._frame, self._observed_ns
+        with self._frame_lock:
+            if self._frame is None:
+                raise InputError("no frame has come: check that the bridge is publishing")
+            yield self._frame, self._observed_ns
+
+    def _percept(self) -> Percept:
+        with self._frame_lock, self.timed("perception"):
+            return self.perception.percept()
 
     @staticmethod
     def _is_due(last_s: float, period_s: float) -> bool:
@@ -139,8 +164,7 @@ class PerceptionNode(StackNode[Settings]):
         """These run the network, so they are made only for someone who listens."""
         topics = [name for name, topic in self._pictures.items() if topic.get_subscription_count()]
         if topics:
-            with self.timed("perception"):
-                percept = self.perception.percept()
+            percept = self._percept()
             pictures = {
                 "segmentation": (percept.segmentation, "16SC1"),
                 "overlay": (
@@ -163,9 +187,8 @@ class PerceptionNode(StackNode[Settings]):
         return message
 
     def _give_percept(self, request: Any, response: Any) -> None:
-        _, time_ns = self.current_frame(request.not_before)
-        with self.timed("perception"):
-            percept = self.perception.percept()
+        with self.current_frame(request.not_before) as (_, time_ns):
+            percept = self._percept()
         response.segmentation = messages.labels_message(percept.segmentation, time_ns)
         response.propagated = messages.labels_message(percept.propagated, time_ns)
         response.uncertainty = messages.image_message(percept.uncertainty, "32FC1", time_ns)
@@ -196,10 +219,11 @@ class PerceptionNode(StackNode[Settings]):
         self.perception.save(Path(request.path).expanduser() if request.path else None)
 
     def _load(self, request: Any, response: Any) -> None:
-        self.perception.load(Path(request.path).expanduser())
-        if self._frame:
-            self.perception.observe(self._frame)
-        self._labels.begin_building()
+        with self._frame_lock:
+            self.perception.load(Path(request.path).expanduser())
+            if self._frame:
+                self.perception.observe(self._frame)
+            self._labels.begin_building()
 
 
 def main() -> None:

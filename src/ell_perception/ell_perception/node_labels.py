@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from ell_ros import messages, qos
 from ell_ros.corrections import MapCorrection
 from ell_ros.frames import pose_message
 from ell_ros.services import Services
+from ell_ros.stack_node import Stopping
 
 if TYPE_CHECKING:
     from ell_perception.node import PerceptionNode
@@ -26,7 +28,7 @@ class LabelDesk:
     def __init__(self, node: PerceptionNode, services: Services) -> None:
         self._node = node
         self._lock = threading.RLock()
-        self._changes = self._refined = self._edits = 0
+        self._changes = self._refined = self._edits = self._buildings = 0
         self._answered: set[int] = set()
         self._places: dict[int, Viewpoint] = {}
 
@@ -47,9 +49,11 @@ class LabelDesk:
     def begin_building(self) -> None:
         perception = self._node.perception
         with self._lock:
+            self._buildings += 1
             self._answered.clear()
             self._places = {i: _place(perception.label(i).frame) for i in perception.label_ids()}
             self._publish()
+        self._node.notify()
 
     def relocate(self, move: MapCorrection) -> None:
         with self._lock:
@@ -76,8 +80,9 @@ class LabelDesk:
         node, perception = self._node, self._node.perception
         if not perception.inputs_available:
             raise ConfigError("the learner is 'none', which takes no labels: choose another")
-        frame, time_ns = node.current_frame(request.not_before)
-        label_id = response.label_id = perception.pin(frame)
+        with node.current_frame(request.not_before) as (frame, time_ns):
+            label_id = response.label_id = perception.pin(frame)
+            building = self._buildings
         asked = msg.LabelRequest(
             label_id=label_id,
             frame=messages.frame_message(replace(frame, stamp_ns=time_ns)),
@@ -87,7 +92,8 @@ class LabelDesk:
             asked.guess = messages.labels_message(perception.segment(frame), time_ns)
         self._requests.publish(asked)
         if not node.config.labelled_by_person:
-            node.wait_until(lambda: label_id in self._answered)
+            # A new building, as after load_model, drops the frame, which then gets no answer.
+            node.wait_until(lambda: label_id in self._answered or self._buildings != building)
             self.wait_until_refined()
 
     def _submit(self, request: Any, response: Any) -> None:
@@ -121,6 +127,10 @@ class LabelDesk:
         response.annotation = messages.annotation_message(annotation)
 
     def _give_model(self, request: Any, response: Any) -> None:
+        """A person may label after the last frame, and the run's record has to show that too."""
+        if self._node.between_episodes:
+            with suppress(Stopping):
+                self.wait_until_refined()
         response.model = self._state()
 
     def _edit_class(self, request: Any, response: Any) -> None:
