@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from ell_annotator.backend import Phase
 from ell_annotator.config import AnnotatorConfig
 from ell_annotator.desk import KEPT_DISCARDED, MAX_QUEUE, Desk
 from ell_annotator.edits import Brush, Step
@@ -63,6 +64,15 @@ def test_unanswered_and_skipped_frames_do_not_pile_up(human, desk):
     for key in keys[3:]:
         desk.edit(key, Step(tool="discard"))
     assert [sheet.key for sheet in desk.sheets()] == keys[-KEPT_DISCARDED:]
+
+
+@pytest.mark.parametrize("by_itself", [True, False])
+def test_an_open_page_stays_for_corrections_unless_someone_stopped_the_run(desk, by_itself):
+    waits = []
+    desk.set_phase(Phase.ENDED)
+    desk.state()
+    desk.review(waits.append, by_itself=by_itself)
+    assert bool(waits) == by_itself
 
 
 def test_an_edit_for_another_picture_with_the_same_id_is_refused(human, desk):

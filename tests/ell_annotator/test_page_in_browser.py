@@ -137,6 +137,7 @@ def test_edits_outlive_a_dropped_connection_and_a_reload(browser, human):
         person.click((20, 20), (60, 20), (100, 20))
         page.keyboard.press("z")
         expect(page.locator("#saved")).to_have_text("4 kept to send")
+        expect(page.locator("#finish")).to_be_disabled()
         page.get_by_role("button", name="Pause").click()
         expect(page.locator("#toast")).to_contain_text("Could not pause")
 

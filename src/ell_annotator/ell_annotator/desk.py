@@ -71,17 +71,20 @@ class Desk:
                 del self._sheets[untouched[0]]
             self.announce()
 
-    def review(self, wait_while: Callable[[Callable[[], bool]], object]) -> None:
+    def review(
+        self, wait_while: Callable[[Callable[[], bool]], object], *, by_itself: bool = False
+    ) -> None:
         """The frames have run out: let the person finish, then forget this building's frames.
 
         It waits, by the host's means, for open requests, and for corrections if a page is open and
         the person has not stopped the run. The wait ends with Finish, or when nobody works.
+        `by_itself` says that nobody stopped the run: a robot's phase is `ENDED` either way.
         """
 
         def wanted() -> bool:
             watched = self._clock() - self._polled_at_s < 2 * POLL_S
             queued = any(sheet.is_open for sheet in self.sheets())
-            needed = queued or (watched and self._phase is not Phase.ENDED)
+            needed = queued or (watched and (by_itself or self._phase is not Phase.ENDED))
             return self._reviewing and needed and self._idle_s < self._config.finish_wait_s
 
         self.touch()

@@ -19,6 +19,7 @@ from ell_annotator.backend import Command, LiveView, Phase, UnavailableError
 from ell_annotator.config import AnnotatorConfig
 from ell_annotator.desk import Desk
 from ell_annotator.server import PageServer
+from ell_core.actions import EndReason
 from ell_core.classes import ClassList
 from ell_core.errors import EllError, LabelError
 from ell_core.frame import Frame
@@ -65,6 +66,8 @@ class AnnotatorNode(StackNode[Settings]):
 
     def begin_episode(self, event: Episode) -> None:
         """Stored labels go first, or a request from before a restart would hide its answer."""
+        # Until then perception still lists the labels of the building before.
+        self.wait_until(lambda: self.statuses["perception"].sequence >= event.sequence)
         self._shown_ids.clear()
         self._show_stored(set(self._get_model().model.label_ids))
 
@@ -81,7 +84,8 @@ class AnnotatorNode(StackNode[Settings]):
 
     def end_episode(self, event: Episode) -> None:
         self.work()
-        self._desk.review(self._wait_while)
+        by_itself = event.end_reason != EndReason.INTERRUPTED.value
+        self._desk.review(self._wait_while, by_itself=by_itself)
 
     def close(self) -> None:
         self._desk.set_phase(Phase.ENDED)

@@ -51,6 +51,7 @@ export function showHeader(state, lost, outbox) {
   byId("start").textContent = state.phase === "paused" ? "Resume" : "Start";
 
   const unsent = outbox.items.length;
+  byId("finish").disabled = unsent > 0; // it would overtake those edits, which would be refused
   let saved = state.learning ? "Saved · learning…" : "Saved";
   if (unsent) saved = lost === null && !outbox.problem ? "Saving…" : `${unsent} kept to send`;
   byId("saved").textContent = state.sheets.length ? saved : "";
