@@ -70,7 +70,7 @@ def _difficulty(scenes: Sequence[str], settings: Settings) -> dict[str, float]:
     counts = [settings.labels // part for part in (4, 2, 1)]
     scores: dict[str, list[float]] = {}
     for scene in scenes:
-        views = Views.of(scene, settings.size, settings.labels, 4 if settings.quick else 32)
+        views = Views.of(scene, settings.size, settings.labels, quick=settings.quick)
         scores.setdefault(f"colour alone, {settings.labels} labels", []).append(colour_miou(views))
         for inputs, curve in curves(config, views, INPUTS, counts).items():
             for count, miou in curve.items():
