@@ -97,12 +97,32 @@ def test_labelme_masks_are_matched_by_name(folder):
 def test_cvat_colour_masks_are_matched_by_name(folder):
     colours = np.array([(0, 0, 0), (250, 50, 83), (51, 221, 255)], np.uint8)
     rewrite_masks(folder, lambda ids: Image.fromarray(colours[ids]))
-    table = "# label:color_rgb:parts:actions\nfloor:51,221,255::\nbackground:0,0,0::\ndesk:250,50,83::\n"
+    table = "# label:color_rgb:parts:actions\n"
+    table += "floor:51,221,255::\nbackground:0,0,0::\ndesk:250,50,83::\n"
     (folder / "labelmap.txt").write_text(table)
     assert_reads_as_written(folder)
     (folder / "labelmap.txt").write_text(table.replace("250", "251"))
     with pytest.raises(InputError, match="#fa3253"):
         list(FrameFolder(folder))
+    (folder / "labelmap.txt").write_text(table.replace(",", ";"))
+    with pytest.raises(InputError, match="is not 'name:r,g,b'"):
+        FrameFolder(folder)
+
+
+@pytest.mark.parametrize("tool", ["labelme", "cvat"])
+def test_a_tools_masks_among_grey_ones_come_in_the_ids_of_classes_json(folder, tool):
+    own, grey = (folder / "classes.json").read_text(), Image.open(folder / "label" / "f9.png")
+    grey = Image.fromarray(np.asarray(grey))
+    if tool == "labelme":
+        rewrite_masks(folder, lambda ids: Image.fromarray(ids).convert("P"))
+        (folder / "label_names.txt").write_text("_background_\ndesk\nfloor")
+    else:
+        rewrite_masks(folder, lambda ids: Image.fromarray(ids * 9).convert("RGB"))
+        (folder / "labelmap.txt").write_text("background:0,0,0::\nfloor:18,18,18::\ndesk:9,9,9::")
+    (folder / "classes.json").write_text(own)
+    grey.save(folder / "label" / "f9.png")
+    assert FrameFolder(folder).classes == CLASSES
+    assert_reads_as_written(folder)
 
 
 @pytest.mark.parametrize(

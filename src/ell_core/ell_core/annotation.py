@@ -34,3 +34,8 @@ class Annotation:
     def in_classes(self, classes: ClassList) -> Annotation:
         """The same annotation in another list's ids, matched by name."""
         return Annotation(self.frame, classes.translate(self.labels, self.classes), classes)
+
+    def within(self, classes: ClassList) -> Annotation | None:
+        """As `in_classes`, but None where it shows none of that list's classes."""
+        labels = classes.translate(self.labels, self.classes)
+        return Annotation(self.frame, labels, classes) if (labels >= 0).any() else None

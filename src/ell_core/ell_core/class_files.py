@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
 
 from ell_core.classes import UNLABELLED, ClassList
 from ell_core.errors import InputError, LabelError
 from ell_core.files import read_json, read_text
 
-TABLE_NAMES = ("classes.json", "labelmap.txt", "class_names.txt", "label_names.txt")
+OWN_TABLE = "classes.json"
+TOOL_TABLES = ("labelmap.txt", "class_names.txt", "label_names.txt")
+TABLE_NAMES = (OWN_TABLE, *TOOL_TABLES)
 _NOT_PAINTED = {"_background_", "background"}
 """What labelme and CVAT call the pixels that nobody marked."""
 _COLOUR_ROW = re.compile(r"(.+?)\s*:\s*(\d{1,3})\s*,\s*(\d{1,3})\s*,\s*(\d{1,3})\s*(:.*)?")
@@ -24,12 +29,29 @@ class ClassTable:
     classes: ClassList
     ids_by_colour: dict[int, int] = field(default_factory=dict)
     """Class id by 0xRRGGBB; empty where the masks hold ids."""
+    indexed: ClassList | None = None
+    """What the values of an indexed mask stand for, where that is not `classes`."""
 
 
-def find_class_table(folder: Path) -> ClassTable | None:
-    """The table in a folder. Where there are several, the first of `TABLE_NAMES` wins."""
-    files = {path.name.lower(): path for path in folder.glob("*.*")}
-    return next((read_class_table(files[name]) for name in TABLE_NAMES if name in files), None)
+def find_class_table(*folders: Path) -> ClassTable | None:
+    """The table of some folders, of which the earlier wins.
+
+    Where a tool's table lies beside ours, it explains the indexed and colour masks, which are what
+    the tools write, and ours still gives the ids.
+    """
+    own, tool = (_first_table(folders, names) for names in ([OWN_TABLE], TOOL_TABLES))
+    if own is None or tool is None:
+        return own or tool
+    classes = own.classes.merged(tool.classes)
+    ids = classes.translate(np.array(list(tool.ids_by_colour.values()), int), tool.classes)
+    ids_by_colour = dict(zip(tool.ids_by_colour, ids.tolist(), strict=True))
+    return ClassTable(tool.path, classes, ids_by_colour, tool.classes)
+
+
+def _first_table(folders: Sequence[Path], names: Sequence[str]) -> ClassTable | None:
+    listings = [{path.name.lower(): path for path in folder.glob("*.*")} for folder in folders]
+    found = (files[name] for files in listings for name in names if name in files)
+    return next(map(read_class_table, found), None)
 
 
 def read_classes(path: Path) -> ClassList:
@@ -60,7 +82,7 @@ def _read_text_table(path: Path) -> ClassTable:
     lines = [line.strip() for line in read_text(path).splitlines()]
     lines = [line for line in lines if line and line != "__ignore__" and not line.startswith("#")]
     rows = [_COLOUR_ROW.fullmatch(line) for line in lines]
-    if any(rows) and not all(rows):
+    if (any(rows) or path.name.lower() == "labelmap.txt") and not all(rows):
         raise InputError(f"{path}: line {lines[rows.index(None)]!r} is not 'name:r,g,b': repair it")
     names = [row[1] if row else line for row, line in zip(rows, lines, strict=True)]
     classes = ClassList({i: n for i, n in enumerate(names) if n.lower() not in _NOT_PAINTED})

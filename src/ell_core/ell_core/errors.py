@@ -13,5 +13,9 @@ class InputError(EllError):
     """A file or folder is missing, cut off, too large or inconsistent."""
 
 
+class NoFloorError(InputError):
+    """No frame of a recording shows the floor, so heights cannot be known."""
+
+
 class LabelError(EllError):
     """A label was refused; the model is unchanged."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ell_core.errors import InputError
+from ell_core.errors import NoFloorError
 from ell_core.frame import DepthFrame
 
 SAMPLED_FRAMES = 48
@@ -38,7 +38,7 @@ def estimate_floor_z_m(frames: Iterable[DepthFrame]) -> float:
         return 0.0
     points = np.concatenate(level)
     if not len(points):
-        raise InputError("no frame shows the floor: check that Z is up, or give --floor-z-m")
+        raise NoFloorError("no frame shows the floor: check that Z is up, or give --floor-z-m")
     patches = np.unique(np.floor(points / (_PATCH_M, _PATCH_M, _BIN_M)), axis=0)
     heights_m = np.sort((patches[:, 2] + 0.5) * _BIN_M)
     reach_m = 1.5 * _BIN_M

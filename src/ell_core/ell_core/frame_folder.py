@@ -27,28 +27,30 @@ _RIGID_TOLERANCE = 0.02
 
 
 def is_frame_folder(path: Path) -> bool:
-    return path.is_dir() and "rgb" in _entries(path)
+    return path.is_dir() and "rgb" in folder_entries(path)
 
 
-def _entries(folder: Path) -> dict[str, Path]:
+def folder_entries(folder: Path) -> dict[str, Path]:
+    """What a folder holds, by its name in lower case."""
     return {path.name.lower(): path for path in folder.iterdir()}
 
 
 class FrameFolder:
     """A `Recording` read from a folder. Opening checks all but the contents of the images."""
 
-    def __init__(self, path: Path, floor_z_m: float | None = None) -> None:
+    def __init__(
+        self, path: Path, floor_z_m: float | None = None, *, with_labels: bool = True
+    ) -> None:
         if not is_frame_folder(path):
             raise InputError(f"{path} is not a frame folder: it needs rgb/, depth/ and poses.txt")
-        entries = _entries(path)
+        entries = folder_entries(path)
 
         def entry(name: str) -> Path:
             return entries.get(name.lower(), path / name)
 
         self.name = path.resolve().name
-        self._rgb, self._depth, self._label = (
-            image_files.list_images(entry(name)) for name in ("rgb", "depth", "label")
-        )
+        self._rgb, self._depth = (image_files.list_images(entry(n)) for n in ("rgb", "depth"))
+        self._label = image_files.list_images(entry("label")) if with_labels else {}
         self.stems = list(self._rgb)
         if not self.stems:
             raise InputError(f"{entry('rgb')} holds no image: add the colour frames")
@@ -56,6 +58,8 @@ class FrameFolder:
             raise InputError(f"{self._rgb[lone]} has no depth image: add depth/{lone}.png")
         if lone := next((stem for stem in self._label if stem not in self._rgb), None):
             raise InputError(f"{self._label[lone]} matches no image in rgb/: give it its stem")
+        for stem, label in self._label.items():
+            _check_label_size(label, self._rgb[stem])
         self._k = _read_k(entry("K.txt"))
         self._cameras = self._read_poses(entry("poses.txt"))
         has_bases = "base_poses.txt" in entries and floor_z_m is None
@@ -121,7 +125,7 @@ class FrameFolder:
 
     @staticmethod
     def _find_table(folder: Path, label_folder: Path) -> ClassTable:
-        table = find_class_table(label_folder) or find_class_table(folder)
+        table = find_class_table(label_folder, folder)
         if table is None:
             raise InputError(f"{folder} has labels but no class names: add classes.json")
         return table
@@ -146,6 +150,16 @@ class FrameFolder:
                     "write camera-to-world matrices row by row"
                 )
         return [Pose.from_matrix(matrix) for matrix in matrices]
+
+
+def _check_label_size(label: Path, rgb: Path) -> None:
+    """From the headers, so that a replay is refused before it has learned anything."""
+    given, wanted = (image_files.open_image(path, header_only=True).size for path in (label, rgb))
+    if sorted(given) != sorted(wanted):  # a photo may be stored on its side
+        raise InputError(
+            f"{label} is {given[0]}x{given[1]} but its frame is {wanted[0]}x{wanted[1]}: "
+            "label at full size"
+        )
 
 
 def _is_rigid(matrix: np.ndarray) -> bool:

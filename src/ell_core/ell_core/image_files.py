@@ -33,7 +33,7 @@ def list_images(folder: Path) -> dict[str, Path]:
     return found
 
 
-def open_image(path: Path) -> Image.Image:
+def open_image(path: Path, *, header_only: bool = False) -> Image.Image:
     """Decode an image, or say why it cannot be."""
     check_file(path, MAX_IMAGE_BYTES)
     try:
@@ -42,7 +42,8 @@ def open_image(path: Path) -> Image.Image:
             image = Image.open(file)
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            image.load()
+            if not header_only:
+                image.load()
     except Image.DecompressionBombError:
         raise InputError(f"{path} has over {MAX_PIXELS:,} pixels: scale it down") from None
     except (OSError, SyntaxError, ValueError) as error:
@@ -83,7 +84,8 @@ def read_labels(path: Path, table: ClassTable) -> np.ndarray:
             )
     ids = np.asarray(image).astype(np.int32)
     ids = ids[..., 0] if ids.ndim == 3 else ids
-    return np.where(ids <= 255, table.classes.decode(ids & 255), np.int16(UNLABELLED))
+    names = table.indexed if table.indexed and image.mode == "P" else table.classes
+    return np.where(ids <= 255, table.classes.translate(ids & 255, names), np.int16(UNLABELLED))
 
 
 def _labels_from_colours(path: Path, rgba: np.ndarray, table: ClassTable) -> np.ndarray:
