@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
+from ell_core.class_files import find_class_table
 from ell_core.classes import ClassList
-from ell_core.errors import InputError
+from ell_core.errors import InputError, NoFloorError
 from ell_core.frame import Frame
-from ell_core.frame_folder import FrameFolder, is_frame_folder
+from ell_core.frame_folder import FrameFolder, folder_entries, is_frame_folder
 from ell_core.image_files import IMAGE_SUFFIXES, list_images, read_rgb
 from ell_core.recording import RecordedFrame, Recording
 from ell_experiments.config import RecordingConfig
+from ell_experiments.console import console
 
 
 class Photos:
@@ -37,8 +39,14 @@ def open_recording(config: RecordingConfig) -> Recording:
         raise InputError(f"{path} is missing: give a frame folder or a bag")
     if is_frame_folder(path):
         return FrameFolder(path, config.floor_z_m)
+    from ell_robot_bridge.bag_reader import is_bag
     from ell_robot_bridge.bags import open_bag
 
+    if path.is_dir() and not is_bag(path):
+        raise InputError(
+            f"{path} is not a bag and has no rgb/: give a bag, or a frame folder with rgb/, "
+            "depth/, K.txt and poses.txt"
+        )
     return open_bag(path, config)
 
 
@@ -47,10 +55,25 @@ def open_pictures(config: RecordingConfig, *, colour_only: bool) -> Recording:
     path = config.source
     if path.is_file() and path.suffix.lower() in IMAGE_SUFFIXES:
         return Photos(path.stem, {path.stem: path})
-    if is_frame_folder(path):
-        entries = {entry.name.lower(): entry for entry in path.iterdir()}
-        if colour_only or "depth" not in entries:
-            path = entries["rgb"]
-    if images := {} if is_frame_folder(path) else list_images(path):
-        return Photos(path.name, images)
-    return open_recording(config)
+    if not is_frame_folder(path):
+        images = list_images(path)
+        return Photos(path.name, images) if images else open_recording(config)
+    entries = folder_entries(path)
+    if not colour_only and "depth" in entries:
+        frames = FrameFolder(path, config.floor_z_m, with_labels=False)
+        try:
+            frames[0]
+        except NoFloorError:
+            console.print("No frame shows the floor, so depth is not used: --floor-z-m gives it")
+        else:
+            return frames
+    if not (images := list_images(entries["rgb"])):
+        raise InputError(f"{entries['rgb']} holds no image: add the colour frames")
+    return Photos(path.name, images)
+
+
+def own_classes(source: Path) -> ClassList:
+    """The class list of a frame folder or a folder of images; empty if it has none."""
+    entries = folder_entries(source) if source.is_dir() else {}
+    table = find_class_table(entries.get("label", source), source) if entries else None
+    return table.classes if table else ClassList()
