@@ -40,6 +40,8 @@ class Bookkeeper:
         self._log, self._perception, self._inputs = log, perception, inputs
         self._inherited = set(perception.label_ids())
         self._version: int | None = None
+        # With a user's own class list, the scene's other classes count as unlabelled.
+        log.reference = [known for v in log.reference if (known := v.within(perception.classes))]
         views = [view.frame for view in log.reference]
         self._probe = perception.probe(views) if views and inputs else None
 

@@ -19,6 +19,7 @@ from ell_core.classes import ClassList
 from ell_core.frame import Frame
 from ell_core.outputs import MapState, Plan
 from ell_experiments.console import console
+from ell_experiments.interrupt import Interrupt
 from ell_experiments.labels import LabelSource
 from ell_perception.perception import Perception
 
@@ -38,8 +39,10 @@ class HumanLabels(LabelSource):
 
     edits_labels = True
 
-    def __init__(self, config: AnnotatorConfig, perception: Perception) -> None:
-        super().__init__(perception)
+    def __init__(
+        self, config: AnnotatorConfig, perception: Perception, interrupt: Interrupt | None = None
+    ) -> None:
+        super().__init__(perception, interrupt)
         self._stages = _Stages(perception, config)
         self.desk = self._stages.desk
         self.desk.set_phase(Phase.RUNNING)
@@ -65,7 +68,8 @@ class HumanLabels(LabelSource):
 
     def request(self, frame: Frame, truth: Callable[[], Annotation | None]) -> None:
         self.desk.add(self.perception.pin(frame), frame)
-        self._wait_while(self.desk.holds_robot)
+        with self._interrupt.at_once():
+            self._wait_while(self.desk.holds_robot)
 
     def finish_episode(self) -> None:
         def wait_while(condition: Callable[[], bool]) -> None:

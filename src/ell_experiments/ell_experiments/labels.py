@@ -7,6 +7,7 @@ from collections.abc import Callable
 from ell_core.annotation import Annotation
 from ell_core.frame import Frame
 from ell_core.outputs import MapState, Plan
+from ell_experiments.interrupt import Interrupt
 from ell_perception.perception import Perception
 
 
@@ -20,8 +21,8 @@ class LabelSource:
     edits_labels = False
     """Labels may change after they were given, so the run folder rewrites them at the end."""
 
-    def __init__(self, perception: Perception) -> None:
-        self.perception = perception
+    def __init__(self, perception: Perception, interrupt: Interrupt | None = None) -> None:
+        self.perception, self._interrupt = perception, interrupt or Interrupt()
 
     def watch(self, frame: Frame, state: MapState, plan: Plan) -> bool:
         """Called on every step, and may block while the run is paused. False ends the run."""
@@ -31,10 +32,13 @@ class LabelSource:
         """The agent asks for `frame`. A frame that shows none of the classes gets no answer."""
         annotation = truth()
         if annotation and self.perception.config.classes:
-            known = self.perception.classes.translate(annotation.labels, annotation.classes)
-            annotation = annotation if (known >= 0).any() else None
+            annotation = annotation.within(self.perception.classes)
         if annotation:
-            self.perception.learn(annotation)
+            label_id = self.perception.pin(annotation.frame)
+            self.perception.submit_label(label_id, annotation.labels, annotation.classes)
+            # Only this may be cut short: a half-stored label would leave the 3D memory unusable.
+            with self._interrupt.at_once():
+                self.perception.refine()
 
     def finish_episode(self) -> None:
         """Wait for the answers that are still to come."""

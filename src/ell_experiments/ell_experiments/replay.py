@@ -27,6 +27,7 @@ from ell_policy.agent import Observation
 from ell_policy.agents import make_agent
 
 REFERENCE_VIEWS = 32
+_MIN_LABELLED_SHARE = 0.75
 
 
 def replay(config: ReplayConfig) -> list[dict[str, Any]]:
@@ -45,11 +46,17 @@ def _held_out(recording: Recording, config: ReplayConfig) -> dict[int, Annotatio
     """Reference views by frame index: only where every frame is labelled and some are spare."""
     if not (isinstance(recording, FrameFolder) and recording.fully_labelled):
         return {}
-    thinned = config.agent != "uniform" or config.pick
-    spare = [i for i in range(len(recording)) if i % (2 if thinned else config.every)]
+    indices = range(len(recording))
+    if config.agent == "uniform" and not config.pick:
+        kept = indices[:: config.every][: config.max_annotations]
+    else:
+        kept = indices[::2]
+    spare = [i for i in indices if i not in kept]
     count = min(len(spare), REFERENCE_VIEWS)
     chosen = (spare[round(i)] for i in np.linspace(0, len(spare) - 1, count))
-    return {index: truth for index in chosen if (truth := recording[index].truth)}
+    views = {index: truth for index in chosen if (truth := recording[index].truth)}
+    # CVAT writes a blank mask for each frame that nobody drew on, and then no label is spare.
+    return views if len(views) >= _MIN_LABELLED_SHARE * count else {}
 
 
 class _Asker:
@@ -123,9 +130,10 @@ def _record(
                 with interrupt.at_once():
                     if not labels.watch(frame, state, observation.plan):
                         return
-                    if asks:
-                        with clock("refine"):
-                            labels.request(frame, _constant(recorded.truth))
+                if asks:
+                    with clock("refine"):
+                        labels.request(frame, _constant(recorded.truth))
+                    with clock("scoring"):
                         bookkeeper.update()
                 session.progress.update(task, advance=1, status=log.status())
             reason = EndReason.SOURCE_ENDED

@@ -42,7 +42,7 @@ def require_labels(config: LoopConfig, world: World, agent: Agent, *, by_person:
 def play(
     loop: Loop, agent: Agent, log: EpisodeLog, bookkeeper: Bookkeeper, interrupt: Interrupt
 ) -> Iterator[Action]:
-    """Let the agent act until the episode ends or is stopped. Yields each action before it is done."""
+    """Let the agent act until the episode ends or is stopped. Yields each action beforehand."""
     agent.reset(loop.walk.seed)
     log.stage_seconds = loop.clock.seconds
     with suppress(KeyboardInterrupt):
@@ -59,11 +59,7 @@ def play(
             with loop.clock("agent"):
                 action = agent.act(seen)
             yield action
-            if action is Action.ANNOTATE:
-                with interrupt.at_once():
-                    seen = loop.step(action)
-            else:
-                seen = loop.step(action)
+            seen = loop.step(action)
             log.add_step(seen.frame, seen.result, loop.walk.map_state.explored_m2)
 
 

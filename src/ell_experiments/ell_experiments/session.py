@@ -54,14 +54,16 @@ class Session:
 
 @contextmanager
 def open_session(config: RunConfig | ReplayConfig) -> Iterator[Session]:
-    """Start a run. If it fails before it has anything to keep, the folder stays free for a retry."""
+    """Start a run. If it fails before it has anything to keep, the folder stays free."""
     out = free_run_folder(config.out)
     with ExitStack() as stack:
         perception = Perception(config, out / "model")
-        labels = stack.enter_context(closing(_label_source(config, perception)))
-        interrupt = stack.enter_context(Interrupt())
-        inputs = scored_inputs(perception)
-        session = Session(Recorder(out, config), labels, interrupt, inputs)
+        interrupt = Interrupt()
+        labels = stack.enter_context(closing(_label_source(config, perception, interrupt)))
+        stack.enter_context(interrupt)
+        # A saved model brings its own network, which a repeat of the run has to name.
+        used = config.replace(**perception.config.model_dump(include={"learner", "backbone"}))
+        session = Session(Recorder(out, used), labels, interrupt, scored_inputs(perception))
         stack.callback(_close, session, out)
         stack.enter_context(session.progress)
         yield session
@@ -74,18 +76,20 @@ def scored_inputs(perception: Perception) -> list[str]:
     return list(reversed(perception.inputs_available))
 
 
-def _label_source(config: RunConfig | ReplayConfig, perception: Perception) -> LabelSource:
+def _label_source(
+    config: RunConfig | ReplayConfig, perception: Perception, interrupt: Interrupt
+) -> LabelSource:
     if config.labels == "truth":
-        return LabelSource(perception)
+        return LabelSource(perception, interrupt)
     from ell_experiments.human import HumanLabels
 
-    return HumanLabels(config, perception)
+    return HumanLabels(config, perception, interrupt)
 
 
 def _close(session: Session, out: Path) -> None:
     if session.recorder.episodes:
         print(session.recorder.report_path)
-    elif not session.perception.label_ids():
+    elif not (out / "model").exists():
         (out / "config.yaml").unlink()
         with suppress(OSError):
             out.rmdir()
