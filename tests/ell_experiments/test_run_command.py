@@ -8,6 +8,8 @@ import pytest
 
 from ell_core.frame_folder import FrameFolder
 from ell_core.map_files import read_map
+from ell_experiments.config import RunConfig
+from ell_experiments.flags import parse_flags
 from ell_perception.config import PerceptionConfig
 from ell_perception.perception import Perception
 from support.commands import CHEAP, ELL, ell, episodes, refusal
@@ -94,6 +96,11 @@ def test_a_scene_without_labels_is_explored_or_refused(tmp_path, capsys):
 def test_bad_input_gives_one_line_and_leaves_nothing(tmp_path, capsys, words, reason):
     assert reason in refusal(capsys, "run", *words, "--out", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_settings_file_may_give_one_scene_without_a_list(tmp_path):
+    (path := tmp_path / "settings.yaml").write_text("scene: house:1\n")
+    assert parse_flags(RunConfig, "ell run", ["--config", str(path)]).scene == ("house:1",)
 
 
 def test_a_folder_that_holds_a_run_is_left_alone(run, capsys):

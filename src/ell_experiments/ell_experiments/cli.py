@@ -50,12 +50,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except (EllError, OSError) as error:
-        print(f"ell: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        print(f"ell: {' '.join(_explained(error).splitlines())}", file=sys.stderr)
         return _EXIT_BAD_INPUT
     except KeyboardInterrupt:
         print("ell: interrupted", file=sys.stderr)
         return _EXIT_INTERRUPTED
     return 0
+
+
+def _explained(error: Exception) -> str:
+    if not (isinstance(error, OSError) and error.strerror):
+        return str(error)
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror}: check the path, its permissions and the free disk space"
 
 
 def _dispatch(words: list[str]) -> None:

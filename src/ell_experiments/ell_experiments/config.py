@@ -70,7 +70,7 @@ class SegmentConfig(RecordingConfig):
     out: Path
     """Folder for the label images and classes.json."""
     inputs: Literal["rgb", "rgbd", "rgbd+memory"] = "rgbd"
-    """What a prediction may use. The memory is right only for frames of the model's last building."""
+    """What a prediction may use. The memory is right only in the model's last building."""
     device: str = "auto"
     """auto, cpu, cuda or cuda:N."""
     learner: str | None = None

@@ -82,7 +82,7 @@ class EpisodeLog:
         self.places.pop(label_id, None)
 
     def score(self, predictions: Mapping[str, Sequence[np.ndarray]], classes: ClassList) -> None:
-        """Score segmentations of the reference views, by inputs; the run's own inputs come first."""
+        """Score segmentations of the reference views, by inputs; the run's own come first."""
         for inputs, labels in predictions.items():
             miou = metrics.top_class_miou(labels, classes, self.reference)
             self.mious.setdefault(inputs, {})[len(self.places)] = miou

@@ -49,6 +49,9 @@ def parse_flags(settings: type[C], command: str, arguments: Sequence[str]) -> C:
         raise ConfigError(f"unknown setting {flag}: {fix}")
     values = vars(namespace)
     from_file = read_yaml(values.pop("config")) if "config" in values else {}
+    for name, field in settings.model_fields.items():
+        if typing.get_origin(field.annotation) is tuple and isinstance(from_file.get(name), str):
+            from_file[name] = [from_file[name]]  # `scene: house:1`, like the flag given once
     return settings.parse({**from_file, **values})
 
 

@@ -32,7 +32,7 @@ class Interrupt:
 
     @contextmanager
     def at_once(self) -> Iterator[None]:
-        """For work that is long and safe to abandon: raises KeyboardInterrupt in the middle of it."""
+        """For work that is long and safe to abandon: raises KeyboardInterrupt within it."""
         self._at_once = True
         try:
             if self.requested:

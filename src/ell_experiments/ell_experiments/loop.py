@@ -21,7 +21,7 @@ from ell_sim_bridge.world import World
 
 
 class Walk:
-    """The stages that move: a world, with the mapper and the planner that follow the robot in it."""
+    """The stages that move: a world, with the mapper and planner that follow the robot in it."""
 
     def __init__(self, config: LoopConfig, world: World) -> None:
         self.world, self.mapper, self.planner = world, Mapper(config), Planner(config)

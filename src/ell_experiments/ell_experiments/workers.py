@@ -8,6 +8,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
@@ -74,6 +75,10 @@ def worker_pool(workers: int | None, ray_address: str | None) -> Iterator[tuple[
     with ProcessPoolExecutor(count, context, start_worker, (threads,)) as pool:
         try:
             yield pool.submit, count
+        except BrokenProcessPool:
+            raise ConfigError(
+                "a worker process was killed, most likely for lack of memory: give fewer --workers"
+            ) from None
         except BaseException:
             for worker in set(multiprocessing.active_children()) - before:
                 worker.terminate()

@@ -1,4 +1,4 @@
-"""Runs benchmark suites and prints their rows. Each suite has a process, so peak memory is its own."""
+"""Runs benchmark suites and prints their rows. Each has a process, so peak memory is its own."""
 
 from __future__ import annotations
 

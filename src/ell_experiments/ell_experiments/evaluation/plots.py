@@ -83,7 +83,7 @@ def _draw_curve(axes: Axes, panel: _Panel, scenes: list[Result], name: str, colo
 
 
 def first_labels(methods: Sequence[Method], results: Results) -> Figure | None:
-    """For one agent in each setup: where its first labels in the last scene were, and their effect."""
+    """For one agent in each setup: its first labels in the last scene, and their effect."""
     paths = {m: results.path(m, len(m.config.scene) - 1, ".npz") for m in methods}
     paths = {method: path for method, path in paths.items() if path.exists()}
     if not paths:
