@@ -16,8 +16,6 @@ from ell_policy.agent import Agent, Observation
 
 
 class BusyView(Agent):
-    needs_percept = True
-
     def reset(self, seed: int) -> None:
         self.last_asked = 0
 

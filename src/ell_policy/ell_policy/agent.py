@@ -27,7 +27,7 @@ class Observation:
     classes: ClassList
     """The ids that `percept` uses."""
     percept: Callable[[], Percept]
-    """Runs the segmentation network, once a step at most. Set `needs_percept` to use it."""
+    """Runs the segmentation network, once a step at most."""
     accuracy: Callable[[], float | None] | None = None
     """True pixel accuracy of this view, None if it shows no label. Only with `needs_truth`."""
 
@@ -35,7 +35,6 @@ class Observation:
 class Agent:
     """Chooses each action. A subclass that leaves moving to the planner writes `wants_label`."""
 
-    needs_percept = False
     needs_truth = False
     follows_planner = True
     """Its moves are the path follower's, so it walks the same path whatever it labels."""

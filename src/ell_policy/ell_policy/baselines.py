@@ -34,7 +34,6 @@ class Random(Agent):
 class Oracle(Agent):
     """Asks when the true accuracy of its view is low."""
 
-    needs_percept = True
     needs_truth = True
 
     def wants_label(self, observation: Observation) -> bool:

@@ -14,8 +14,6 @@ from ell_policy.senses import Senses
 class Learned(Agent):
     """Runs a policy network, always on the CPU, so that every host gets the same actions."""
 
-    needs_percept = True
-
     def __init__(self, config: AgentConfig) -> None:
         super().__init__(config)
         self._network = read_policy(config.policy or BUNDLED)

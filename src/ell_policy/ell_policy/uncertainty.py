@@ -19,8 +19,6 @@ class Uncertainty(Agent):
     So the agent labels a doubtful room, and not a doubtful wall right in front of it.
     """
 
-    needs_percept = True
-
     def reset(self, seed: int) -> None:
         self._purse = Purse(self.config)
 
