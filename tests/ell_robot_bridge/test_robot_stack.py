@@ -37,7 +37,7 @@ HOUSE = [
 def test_it_explores_a_house_learns_a_label_and_follows_slam(tmp_path):
     world = box_world(HOUSE)
     world.reset(0, Pose.planar(1.2, 1.2, 0))
-    settings = {"max_speed_m_s": 0.5, "max_turn_rad_s": 1.5, "turn_deg": 30, "backbone": "resnet18"}
+    settings = {"max_speed_m_s": 0.5, "max_turn_rad_s": 1.5, "backbone": "resnet18"}
     settings |= {"agent": "uniform", "max_annotations": 1, "use_sim_time": "true"}
     with (
         base_on_ros(world, Hardware(drift=0.02), simulated_time=True) as robot,

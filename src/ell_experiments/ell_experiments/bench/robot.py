@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -147,14 +148,16 @@ def _rate(world: World) -> Iterator[Measurement]:
     ):
         labeller = Labeller(robot)
         labeller.start_robot()
-        refinements, left_s = 0, LEARNING_S
-        while left_s > 0:
-            left_s -= robot.run(60, until=labeller.submit(predict=True).done)
+        refinements, began_s, exposures = 0, time.monotonic(), robot.base.exposures
+        while (took_s := time.monotonic() - began_s) < LEARNING_S:
+            robot.run(60, until=labeller.submit(predict=True).done)
             refinements += 1
+        camera_hz = (robot.base.exposures - exposures) / took_s
         robot.call("stop")
         stack.wait()
         (rate_hz,) = re.findall(r"mapped ([\d.]+) frames", Path(folder, "log.txt").read_text())
     case = f"{world.name}, 640x480 at 15 Hz, {refinements} refinements back to back"
+    yield Measurement("simulated camera, on the same cores", case, camera_hz, "frames a second")
     yield Measurement("mapper node", case, float(rate_hz), "frames a second")
 
 

@@ -67,6 +67,7 @@ class SimulatedBase:
         self.now_s = start_s
         self.muted: set[Stream] = set()
         self.bumper_held = False
+        self.exposures = 0
         self.map_from_odom = Pose()
         """Published as SLAM would; `close_loop` corrects it."""
         self._rng = np.random.default_rng(0)
@@ -136,6 +137,7 @@ class SimulatedBase:
             self._send(Stream.BUMPER, bumper)
 
     def _expose(self) -> None:
+        self.exposures += 1
         rgb, depth_m = self.world.render(self.body.pose @ self.hardware.mount, self.hardware.camera)
         depth_mm = np.fmax(self._noise.depth(depth_m) * 1000 + 0.5, 0)
         for stream, pixels, encoding in (
