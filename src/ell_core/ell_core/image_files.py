@@ -116,8 +116,11 @@ def write_depth(path: Path, depth_m: np.ndarray) -> None:
     _write_png(path, Image.fromarray(np.where(known, depth_mm, 0).astype(np.uint16)))
 
 
-def write_labels(path: Path, labels: np.ndarray, classes: ClassList) -> None:
-    """As an indexed PNG: programs read class ids, and viewers show class colours."""
+def write_labels(
+    path: Path, labels: np.ndarray, classes: ClassList, *, indexed: bool = False
+) -> None:
+    """As 8-bit ids. Viewers show an `indexed` file in class colours, but so does OpenCV read it."""
     image = Image.fromarray(classes.encode(labels))
-    image.putpalette(classes.palette()[:256].tobytes())
+    if indexed:
+        image.putpalette(classes.palette()[:256].tobytes())
     _write_png(path, image)

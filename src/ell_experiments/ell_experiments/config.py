@@ -69,6 +69,8 @@ class SegmentConfig(RecordingConfig):
     """A saved model: the model/ folder of a run."""
     out: Path
     """Folder for the label images and classes.json."""
+    indexed: bool = False
+    """Give the PNGs a palette: viewers then show class colours, and OpenCV reads those too."""
     inputs: Literal["rgb", "rgbd", "rgbd+memory"] = "rgbd"
     """What a prediction may use. The memory is right only in the model's last building."""
     device: str = "auto"

@@ -32,6 +32,8 @@ def segment(config: SegmentConfig) -> None:
             labels = classes.translate(perception.segment(picture.frame), perception.classes)
             if index == 0:  # no sooner, so that an early failure leaves the folder free
                 write_json(config.out / "classes.json", classes.to_json())
-            write_labels(config.out / f"{picture.stem}.png", labels, classes)
+            write_labels(
+                config.out / f"{picture.stem}.png", labels, classes, indexed=config.indexed
+            )
             progress.advance(task)
     print(config.out)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -33,7 +34,7 @@ def limit_threads(threads: int) -> None:
     import torch
 
     cv2.setNumThreads(threads)
-    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    numba.set_num_threads(min(threads, numba.get_num_threads()))
     torch.set_num_threads(threads)
 
 
@@ -48,7 +49,7 @@ def ray_cluster(address: str) -> Iterator[ModuleType]:
     except ImportError:
         raise ConfigError("Ray is not installed: install this package's [ray] extra") from None
     try:
-        ray.init(address, include_dashboard=False, log_to_driver=False, logging_level="ERROR")
+        ray.init(address, include_dashboard=False, log_to_driver=False, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
         raise ConfigError(
             f"no Ray cluster at {address!r} ({error}): start one, or give 'local'"

@@ -33,7 +33,7 @@ def run(settings: Settings) -> Iterator[Measurement]:
     )
     scene = expand_scenes(world)[0]
     learner = ["--backbone", "resnet18"] if settings.quick else []
-    episode = ["run", "--scene", scene, "--image-width", size, "--image-height", size]
+    episode: list[object] = ["run", "--scene", scene, "--image-width", size, "--image-height", size]
     episode += ["--steps", 3] if settings.quick else []
     with tempfile.TemporaryDirectory(prefix="ell-bench-") as scratch:
         folder = Path(scratch)
