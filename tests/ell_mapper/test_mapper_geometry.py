@@ -96,6 +96,13 @@ def test_what_stood_for_long_goes_after_three_looks_even_with_nothing_in_range_b
     assert states(mapper, (2.4, 3.1), (1.6, 2.4)) == {FREE}
 
 
+def test_a_wall_that_a_pose_error_has_moved_is_not_mapped_free():
+    true = view(room(4.02, 4))
+    off = replace(true, camera=Pose.planar(0.06, 0, 0) @ true.camera)
+    assert states(mapped(true), (4.01, 4.04), (1.8, 2.2)) == {OCCUPIED}
+    assert FREE not in states(mapped(*[true] * 8, *[off] * 4), (4.01, 4.04), (1.8, 2.2))
+
+
 def test_missing_depth_and_floor_seen_beneath_do_not_remove_a_table():
     near = view([*room(6, 4), Box((2.52, 3.5), (1.5, 2.5), (0.7, 0.75), "table")])
     patchy = replace(near, depth_m=near.depth_m.copy())

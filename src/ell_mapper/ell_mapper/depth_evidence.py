@@ -26,6 +26,7 @@ RECORD = np.dtype(
         ("source", "i1"),
         ("floor", "?"),
         ("overhang", "?"),  # floor has been seen beneath the obstacle
+        ("doubt", "i1"),  # recent looks that showed an obstacle, less those that showed floor
     ],
     align=True,
 )
@@ -36,6 +37,9 @@ CAMERA, LASER, FLOOR_LEVEL, INVISIBLE = range(4)
 
 MAX_SCORE = 3
 """So three clear looks remove an obstacle, however long it stood there."""
+MAX_DOUBT = 10
+"""An error of the pose moves a surface by a cell, which looks as if it had gone. So beside an
+obstacle, a cleared cell is unknown until floor has outvoted up to this many earlier looks."""
 OVERHANG_M = 0.5
 """Floor does not count while the space over it is hidden by something this near, like the back
 of a chair: the seat may be there."""
@@ -60,7 +64,10 @@ def add_depth(records: np.ndarray, keyframe: int, sight: Sight, depth_m: np.ndar
             if floor:
                 cell["floor"], cell["keyframe"] = True, keyframe
             gone = cell["score"] > 0 and _has_gone(sight, depth_m, cell, x, y, range_m, floor)
+            if floor and top_z == 0 and cell["doubt"]:
+                cell["doubt"] = cell["doubt"] - 1
             if top_z > 0:
+                cell["doubt"] = min(cell["doubt"] + 1, MAX_DOUBT)
                 cell["overhang"] = floor or (cell["overhang"] and cell["score"] > 0)
                 # The highest witness is the easiest to see again, and the last to be driven under.
                 if gone or cell["score"] == 0 or top_z > cell["z_m"] - sight.cell_m:
@@ -73,6 +80,22 @@ def add_depth(records: np.ndarray, keyframe: int, sight: Sight, depth_m: np.ndar
                 cell["score"], cell["keyframe"] = min(cell["score"] + 1, MAX_SCORE), keyframe
             elif gone:
                 cell["score"] = 0 if range_m < cell["range_m"] - 0.5 else cell["score"] - 1
+    _drop_lone_doubts(records)
+
+
+@njit(cache=True)
+def _drop_lone_doubts(records: np.ndarray) -> None:
+    """With no obstacle left beside a cleared cell, what stood there has really gone."""
+    for row in range(1, records.shape[0] - 1):
+        for column in range(1, records.shape[1] - 1):
+            cell = records[row, column]
+            if cell["doubt"] and cell["score"] == 0:
+                beside = False
+                for near_row in range(row - 1, row + 2):
+                    for near_column in range(column - 1, column + 2):
+                        beside |= records[near_row, near_column]["score"] > 0
+                if not beside:
+                    cell["doubt"] = 0
 
 
 @njit(cache=True, error_model="numpy")

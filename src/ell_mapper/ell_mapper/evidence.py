@@ -88,7 +88,8 @@ def _states(records: np.ndarray) -> np.ndarray:
     for row in range(records.shape[0]):
         for column in range(records.shape[1]):
             cell = records[row, column]
-            states[row, column] = OCCUPIED if cell["score"] else FREE if cell["floor"] else UNKNOWN
+            free = cell["floor"] and not cell["doubt"]
+            states[row, column] = OCCUPIED if cell["score"] else FREE if free else UNKNOWN
     return states
 
 
@@ -111,6 +112,7 @@ def _add_track(
                 if math.hypot(column + 0.5 - x, row + 0.5 - y) <= reach:
                     cell = records[row, column]
                     cell["floor"], cell["score"], cell["keyframe"] = True, 0, keyframe
+                    cell["doubt"] = 0
 
 
 @njit(cache=True)
