@@ -31,6 +31,7 @@ def trained(scene, tmp_path_factory):
     """The default recipe in miniature: the folder, and the command without it."""
     words = ["train", "--scene", scene, "--val-scene", scene, *SMALL, *NINE_LAYERS, "--workers", 1]
     words += ["--steps", 20, "--rollout-steps", 20, "--imitation-steps", 40, "--ppo-steps", 20]
+    words += ["--no-calibrate"]
     out = tmp_path_factory.mktemp("training")
     assert ell(*words, "--out", out) == 0
     return out, words

@@ -8,8 +8,9 @@ from ell_policy.agent import Agent, Observation
 from ell_policy.pricing import Purse
 from ell_policy.summary import bounded_depth_m
 
-WORTH_PER_DOUBT = 0.022
-"""mIoU that a label adds for each unit of doubt, as fitted on houses:train."""
+WORTH_PER_DOUBT = 0.015
+"""mIoU that a label adds for each unit of doubt, as fitted on houses:train, then scaled on
+houses:val so that this agent and the learned one ask about as often at one price."""
 
 
 class Uncertainty(Agent):

@@ -36,6 +36,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "discount": 0.98,
         "entropy_bonus": 0.0,
         "val_episodes": 4,
+        "calibrate": True,
         "validate_every": 8000,
     },
     "paper": {"learner": "paper", "mapper": "paper", "planner": "paper"},
@@ -111,6 +112,8 @@ class TrainConfig(EnvironmentConfig, WorkersConfig):
     """How many of them are used. With 0, the last checkpoint is the policy."""
     validate_every: int = Field(50_000, ge=1)
     """Steps of PPO between validations. Imitation and PPO also end with one."""
+    calibrate: bool = False
+    """At the end, make the policy thriftier for as long as that raises its validation score."""
 
     @model_validator(mode="before")
     @classmethod

@@ -70,7 +70,9 @@ class Player:
             first_seed = None
         return episodes
 
-    def validate(self, weights: Weights, scenes: Sequence[str]) -> list[dict[str, float]]:
+    def validate(
+        self, weights: Weights, scenes: Sequence[str], usual_backbone: bool
+    ) -> list[dict[str, float]]:
         """The totals of one life of the deployed agent, with the same starts every time."""
         config = self._config.replace(
             scene=scenes,
@@ -78,6 +80,7 @@ class Player:
             episodes_per_life=len(scenes),
             episodic=False,
             vary_inputs=(),
+            backbone=None if usual_backbone else self._config.backbone,
         )
         network, rng = network_with(config.design, weights), np.random.default_rng(config.seed)
         seeds = [config.seed, *[None] * (len(scenes) - 1)]
