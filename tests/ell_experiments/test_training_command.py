@@ -1,3 +1,4 @@
+import math
 import shutil
 import subprocess
 import time
@@ -10,7 +11,9 @@ from ell_core.actions import Action
 from ell_core.tensor_files import read_header, read_tensors
 from ell_experiments.training import imitation
 from ell_experiments.training.checkpoint import sole_use
-from ell_policy.policy_files import read_policy
+from ell_experiments.training.config import TrainConfig
+from ell_policy.network import PolicyNetwork
+from ell_policy.policy_files import read_policy, write_policy
 from support.commands import ELL, ell, episodes, refusal
 from support.policies import random_policy
 from support.scene_files import write_glb, write_mp3d
@@ -54,6 +57,17 @@ def test_it_logs_and_leaves_a_policy_that_runs(trained, scene, tmp_path):
     run = ["run", "--scene", scene, *SMALL, *NINE_LAYERS, "--steps", 5, "--out", tmp_path]
     assert ell(*run, "--agent", "ppo", "--policy", out, "--label-price", 1e-6) == 0
     assert episodes(tmp_path)[0]["annotations"] == 3
+
+
+def test_calibration_curbs_a_policy_that_asks_too_often(scene, tmp_path):
+    words = ["train", "--scene", scene, "--val-scene", scene, *SMALL, "--steps", 4, "--workers", 1]
+    network = PolicyNetwork(TrainConfig().design)
+    network.action_head.bias.data[Action.ANNOTATE] = math.log(150)  # every view is worth 1.5
+    write_policy(tmp_path / "eager.safetensors", network)
+    words += ["--policy", tmp_path / "eager.safetensors", "--label-price", 1]
+    assert ell(*words, "--imitation-steps", 0, "--ppo-steps", 4, "--out", tmp_path / "out") == 0
+    worth = read_policy(tmp_path / "out").action_head.bias[Action.ANNOTATE].exp().item()
+    assert worth == pytest.approx(75, rel=0.01)
 
 
 def test_ppo_alone_raises_the_return_from_a_random_start(scene, tmp_path):

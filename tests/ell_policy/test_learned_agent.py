@@ -97,6 +97,13 @@ def test_an_untrained_model_asks_about_photos_without_depth(views, name):
     assert Action.ANNOTATE in map(agent.act, seen)
 
 
+def test_dear_labels_do_not_leave_a_model_with_none(views):
+    agent = make_agent(AgentConfig(agent="ppo", label_price=0.05))
+    blank = np.full_like(views[0].labels, -1)
+    seen = [observation_of(view.frame, blank, 1, 1, step=i) for i, view in enumerate(views)]
+    assert Action.ANNOTATE in map(agent.act, seen)
+
+
 def test_the_summary_ignores_image_size_and_class_ids(views):
     def summaries(views, first_id):
         summariser = Summariser()

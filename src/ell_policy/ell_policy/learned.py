@@ -9,6 +9,10 @@ from ell_policy.agent import Agent, Observation
 from ell_policy.config import AgentConfig
 from ell_policy.policy_files import BUNDLED, read_policy
 from ell_policy.senses import Senses
+from ell_policy.uncertainty import Uncertainty
+
+FIRST_LABEL_STEPS = 12
+"""How long the policy may wait for a good view while the model has had no label at all."""
 
 
 class Learned(Agent):
@@ -18,20 +22,31 @@ class Learned(Agent):
         super().__init__(config)
         self._network = read_policy(config.policy or BUNDLED)
         self.follows_planner = not self._network.design.steers
+        self._stand_in = Uncertainty(config)
         self.reset(config.seed)
 
     def reset(self, seed: int) -> None:
         self._rng = np.random.default_rng(seed)
         self._senses = Senses(self._network.design, self.config)
         self._memory = self._network.blank_memory()
+        self._stand_in.reset(seed)
 
     def choose(self, observation: Observation, can_ask: bool) -> Action:
         if self.follows_planner and observation.labels_used == self.config.max_annotations:
             return observation.plan.follow  # nothing is left to decide, so no network need run
         state = self._senses.read(observation, can_ask)
         chances, _, self._memory = self._network.step(state, self._memory)
+        if self.follows_planner and _is_beyond_training(observation):
+            return self._stand_in.choose(observation, can_ask)
         # A policy that steers draws its action, as in the paper: its likeliest can loop for ever.
         return pick_action(chances, self._rng, draws=not self.follows_planner)
+
+
+def _is_beyond_training(observation: Observation) -> bool:
+    """Cases that training never shows, and in which the policy would go on without ever asking."""
+    if not (observation.frame.depth_m > 0).any():
+        return True
+    return observation.step >= FIRST_LABEL_STEPS and observation.percept().segmentation.max() < 0
 
 
 def pick_action(chances: np.ndarray, rng: np.random.Generator, *, draws: bool) -> Action:
