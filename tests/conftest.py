@@ -2,9 +2,10 @@
 
 import pytest
 
-from support.ros import isolate, require_ros
+from ell_ros.isolation import isolate_from_real_robots
+from support.ros import require_ros
 
-isolate()
+isolate_from_real_robots()
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:

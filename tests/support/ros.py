@@ -1,18 +1,10 @@
-"""Whether ROS is there, and keeping the tests away from any other ROS graph."""
+"""Whether ROS is there."""
 
 import os
 import platform
 from importlib.util import find_spec
 
 import pytest
-
-from ell_bringup.stack import local_discovery
-
-
-def isolate() -> None:
-    """A domain of this test run's own, never the one that the user's robot is in."""
-    domains = [str(n) for n in range(60, 100) if str(n) != os.environ.get("ROS_DOMAIN_ID")]
-    os.environ.update(local_discovery(), ROS_DOMAIN_ID=domains[os.getpid() % len(domains)])
 
 
 def require_ros() -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import sys
 import tempfile
@@ -27,6 +26,7 @@ from ell_robot_bridge.guard import VIEW_SIDE, Guard
 from ell_robot_bridge.locator import Placement, planar
 from ell_ros.camera_info import Lens
 from ell_ros.images import fill_image, read_depth_m, read_rgb
+from ell_ros.isolation import isolate_from_real_robots
 from ell_sim_bridge.config import WorldConfig
 from ell_sim_bridge.scenes import open_world
 from ell_sim_bridge.world import World
@@ -59,7 +59,7 @@ def run(settings: Settings) -> Iterator[Measurement]:
         if not (find_spec("rclpy") and find_spec("ell_interfaces")):
             print("rate and halts need ROS: `make ros`, then tools/with_ros.sh", file=sys.stderr)
             return
-        _keep_away_from_real_robots()
+        isolate_from_real_robots()
         if "rate" in settings.part:
             yield from _rate(world)
         if "halts" in settings.part:
@@ -125,13 +125,6 @@ def _read_bag(path: Path, count: int) -> Iterator[Measurement]:
     yield Measurement("open a bag", case, open_s, "s")
     read_s = seconds(lambda: sum(1 for _ in opened[0]))
     yield Measurement("read a bag", case, 1000 * read_s / count, "ms a frame")
-
-
-def _keep_away_from_real_robots() -> None:
-    """The stack publishes /cmd_vel, which must reach nothing but the simulated base."""
-    domains = [str(n) for n in range(60, 100) if str(n) != os.environ.get("ROS_DOMAIN_ID")]
-    os.environ["ROS_DOMAIN_ID"] = domains[os.getpid() % len(domains)]
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 
 
 def _rate(world: World) -> Iterator[Measurement]:
