@@ -31,9 +31,10 @@ class _Goal:
         client.send_goal_async(goal).add_done_callback(self._answered)
 
     def cancel(self) -> None:
-        if self._handle and not self._cancelled and self.succeeded is None:
+        # The flag comes first: the answer arrives on another thread, and one of us must see both.
+        already, self._cancelled = self._cancelled, True
+        if self._handle and not already and self.succeeded is None:
             self._handle.cancel_goal_async()
-        self._cancelled = True
 
     def _answered(self, future: Future) -> None:
         self._handle = future.result()
