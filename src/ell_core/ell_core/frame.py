@@ -27,6 +27,12 @@ class Viewpoint:
     def floor_z_m(self) -> float:
         return self.base.position_m[2]
 
+    def without_images(self) -> Viewpoint:
+        """For keeping where a frame was taken, without keeping the frame."""
+        return Viewpoint(
+            intrinsics=self.intrinsics, camera=self.camera, base=self.base, stamp_ns=self.stamp_ns
+        )
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DepthFrame(Viewpoint):

@@ -37,14 +37,7 @@ class Keyframes:
             if not moved and abs(wrap_angle(last.yaw_rad - view.base.yaw_rad)) < KEYFRAME_TURN_RAD:
                 return
         self._corrected = False
-        self._views.append(
-            Viewpoint(
-                intrinsics=view.intrinsics,
-                camera=view.camera,
-                base=view.base,
-                stamp_ns=view.stamp_ns,
-            )
-        )
+        self._views.append(view.without_images())
 
     def correct(self, move: Callable[[Viewpoint], Pose]) -> np.ndarray:
         """Apply each keyframe's correction; return them as (N, 4, 4) new map from old map."""

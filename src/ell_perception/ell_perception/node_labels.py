@@ -11,7 +11,7 @@ from ell_interfaces import msg, srv
 from geometry_msgs.msg import PoseArray
 
 from ell_core.errors import ConfigError
-from ell_core.frame import Frame, Viewpoint
+from ell_core.frame import Viewpoint
 from ell_ros import messages, qos
 from ell_ros.corrections import MapCorrection
 from ell_ros.frames import pose_message
@@ -51,7 +51,9 @@ class LabelDesk:
         with self._lock:
             self._buildings += 1
             self._answered.clear()
-            self._places = {i: _place(perception.label(i).frame) for i in perception.label_ids()}
+            self._places = {
+                i: perception.label(i).frame.without_images() for i in perception.label_ids()
+            }
             self._publish()
         self._node.notify()
 
@@ -103,7 +105,7 @@ class LabelDesk:
         with self._lock, node.timed("refine"):
             frame = perception.submit_label(label_id, labels, classes).frame
             self._edits += label_id in self._answered
-            self._places[label_id] = _place(frame)
+            self._places[label_id] = frame.without_images()
             self._note_answer(label_id)
         if request.predict:
             self.wait_until_refined()
@@ -160,10 +162,3 @@ class LabelDesk:
             self._model.publish(self._state())
             poses = [pose_message(view.base, 0).pose for view in self._places.values()]
             self._label_places.publish(PoseArray(header=messages.header(0), poses=poses))
-
-
-def _place(frame: Frame) -> Viewpoint:
-    """The frame without its images."""
-    return Viewpoint(
-        intrinsics=frame.intrinsics, camera=frame.camera, base=frame.base, stamp_ns=frame.stamp_ns
-    )

@@ -98,12 +98,7 @@ class Survey:
         depth_m = frame.depth_m.ravel()[pixels]
         better = (depth_m < self._closest_m[rows]) | (self.voxels.strikes[rows] > 0)
         self._closest_m[rows[better]], self.voxels.strikes[rows] = depth_m[better], 0
-        view = Viewpoint(
-            intrinsics=frame.intrinsics,
-            camera=frame.camera,
-            base=frame.base,
-            stamp_ns=frame.stamp_ns,
-        )
+        view = frame.without_images()
         jpeg = cv2.imencode(".jpg", frame.rgb[..., ::-1])[1] if jpeg is None else jpeg
         self.views.append(
             KeyView(view, jpeg, pack_depth(frame.depth_m), rows[better], pixels[better])
