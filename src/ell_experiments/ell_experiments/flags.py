@@ -87,7 +87,7 @@ def _options(name: str, field: FieldInfo) -> dict[str, Any]:
         return {**options, "action": argparse.BooleanOptionalAction}
     if typing.get_origin(kind) is tuple:
         kind = typing.get_args(kind)[0]
-        options.update(action="extend", nargs="+")
+        options.update(action="extend", nargs="*" if default else "+")  # none empties a default
     is_choice = typing.get_origin(kind) is typing.Literal
     options["metavar"] = (
         "|".join(typing.get_args(kind)) if is_choice else _METAVARS.get(kind, "NAME")
