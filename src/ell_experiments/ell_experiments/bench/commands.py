@@ -46,9 +46,9 @@ def run(settings: Settings) -> Iterator[Measurement]:
             yield theirs
             yield Measurement("ell run against the paper's", scene, theirs.value / ours.value, "x")
             return
-        for words in (["--help"], ["run", "--help"]):
-            taken_ms = median_ms(lambda w: _ell(*w), [words] * 5)
-            yield Measurement(f"ell {' '.join(words)}", "", taken_ms, "ms")
+        for asked in (["--help"], ["run", "--help"]):
+            taken_ms = median_ms(lambda w: _ell(*w), [asked] * 5)
+            yield Measurement(f"ell {' '.join(asked)}", "", taken_ms, "ms")
         model = folder / "run" / "model"
         for count in (2,) if settings.quick else (30, 300):
             frames = _write_frames(scene, world, count, folder / f"frames{count}")
