@@ -19,8 +19,8 @@ from ell_perception.perception import Perception
 from ell_policy.agents import make_agent
 from ell_sim_bridge.scenes import open_world
 
-STEPS_PER_PICTURE = 4
-PICTURE_MS = 220
+STEPS_PER_PICTURE = 12
+PICTURE_MS = 450
 
 
 def picture(loop: Loop, log: EpisodeLog, bounds: OccupancyGrid) -> Image.Image:

@@ -31,4 +31,4 @@ class AgentConfig(PriceConfig):
     oracle_threshold: float = Field(0.7, ge=0, le=1)
     """The oracle asks when the accuracy of its view is below this."""
     policy: Path | None = None
-    """The ppo agent's weights: a folder of `ell train` or a file in it, not the bundled ones."""
+    """The ppo agent's weights: a folder of `ell train` or a file in it. Default: bundled."""

@@ -18,6 +18,8 @@ from ell_experiments.evaluation.showcase import PICTURES, SHOWN_LABELS
 from ell_experiments.figures import draw_grid, draw_walk
 
 _AREA_SHARES = np.linspace(0.05, 1, 20).tolist()
+_MIN_SCENE_SHARE = 0.8
+"""A curve stops when fewer scenes get that far: its mean would jump as each one drops out."""
 
 
 class _Panel(NamedTuple):
@@ -53,7 +55,7 @@ def _panels(inputs: str) -> list[_Panel]:
 def curves(
     methods: Sequence[Method], results: Results, inputs: str, pretrained: float | None
 ) -> Figure:
-    """A row of panels for each setup. A curve stops where under half of the scenes get to."""
+    """A row of panels for each setup."""
     figure = Figure((15, 7), layout="constrained")
     grid = figure.subplots(2, 4, sharex="col", sharey="col")
     for setup, row in zip((EPISODIC, LIFELONG), grid, strict=True):
@@ -74,7 +76,8 @@ def _draw_curve(axes: Axes, panel: _Panel, scenes: list[Result], name: str, colo
     most = max(scene.labels for scene in scenes)
     xs = range(1, most + 1) if panel.x_label == "labels" else _AREA_SHARES
     points = [(x, estimate(panel.value(scene, x) for scene in scenes)) for x in xs]
-    kept = [(x, e.mean, e.half_width or 0) for x, e in points if 2 * e.scenes >= len(scenes)]
+    enough = _MIN_SCENE_SHARE * len(scenes)
+    kept = [(x, e.mean, e.half_width or 0) for x, e in points if e.scenes >= enough]
     x, mean, half_width = np.array(kept, float).reshape(-1, 3).T
     axes.plot(x, mean, color=colour, label=_plain(name))
     # The band of a few scenes can be very wide, and must not set the scale.
