@@ -22,6 +22,13 @@ Submit = Callable[..., Future[Any]]
 """`submit(function, *arguments)`, as an executor has it."""
 
 
+def worker_killed() -> ConfigError:
+    """What to raise for a broken process pool."""
+    return ConfigError(
+        "a worker process was killed, most likely for lack of memory: give fewer --workers"
+    )
+
+
 def usable_cores() -> int:
     process = psutil.Process()
     return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
@@ -77,9 +84,7 @@ def worker_pool(workers: int | None, ray_address: str | None) -> Iterator[tuple[
         try:
             yield pool.submit, count
         except BrokenProcessPool:
-            raise ConfigError(
-                "a worker process was killed, most likely for lack of memory: give fewer --workers"
-            ) from None
+            raise worker_killed() from None
         except BaseException:
             for worker in set(multiprocessing.active_children()) - before:
                 worker.terminate()

@@ -17,7 +17,13 @@ import numpy as np
 from ell_core.errors import EllError
 from ell_experiments.training.config import EnvironmentConfig, TrainConfig
 from ell_experiments.training.player import Episode, Phase, Player
-from ell_experiments.workers import limit_threads, ray_cluster, usable_cores, worker_pool
+from ell_experiments.workers import (
+    limit_threads,
+    ray_cluster,
+    usable_cores,
+    worker_killed,
+    worker_pool,
+)
 from ell_policy.policy_files import Weights
 
 Member = Callable[..., Future[Any]]
@@ -109,6 +115,4 @@ def _gather(futures: Sequence[Future[list[Any]]]) -> list[Any]:
     except EllError as error:
         raise getattr(error, "cause", error) from None  # Ray wraps it, with a traceback as its text
     except BrokenProcessPool:
-        raise EllError(
-            "a worker was killed, most likely for memory: run this again with fewer --workers"
-        ) from None
+        raise worker_killed() from None
