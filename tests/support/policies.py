@@ -25,7 +25,9 @@ def random_policy(path, **design):
 def observation_of(frame, labels, uncertainty, novelty, *, blocked=False, **fields):
     """A turning robot's. `uncertainty` is one number or a map."""
     doubt = np.broadcast_to(np.float32(uncertainty), labels.shape).copy()
-    percept = Percept(labels, np.full_like(labels, -1), doubt, novelty)
+    percept = Percept(
+        labels, np.full_like(labels, -1), doubt, novelty, np.zeros(labels.shape, bool)
+    )
     plan = Plan(np.empty((0, 2)), frame.base.xy_m, Action.LEFT, forward_blocked=blocked)
     fields = {"result": None, "step": 0, "labels_used": 0, "classes": MPCAT40, **fields}
     return Observation(frame=frame, plan=plan, percept=lambda: percept, **fields)

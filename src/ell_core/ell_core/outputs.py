@@ -49,6 +49,8 @@ class Percept:
     """(H, W) float32, from 0 (sure) to 1 (no idea)."""
     novelty: float
     """The share of the view that no label given in this building covers, from 0 to 1."""
+    covered: np.ndarray
+    """(H, W) bool: a labelled view of this building has shown the surface. False without depth."""
 
 
 @dataclass(frozen=True, eq=False)

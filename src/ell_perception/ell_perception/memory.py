@@ -47,15 +47,14 @@ class LabelMemory:
         """What `recall` needs of a view. It holds for any memory, so it can be kept."""
         return self.voxels.keys(strided(frame, RECALL_PIXELS))
 
-    def recall(self, keys: np.ndarray) -> tuple[np.ndarray, float]:
-        """A view's remembered labels, and the share of its depth that no labelled view showed."""
+    def recall(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A view's remembered labels, and where a labelled view showed it, even if left blank."""
         if not self.voxels.count:
-            return np.full(keys.shape, UNLABELLED, np.int16), 1.0
+            return np.full(keys.shape, UNLABELLED, np.int16), np.zeros(keys.shape, bool)
         rows = self.voxels.find(keys)
         labels = self._labels.take(rows)
         labels[self.voxels.strikes.take(rows) > 0] = _UNSEEN
-        known = int((labels != _UNSEEN).sum()) / max(1, int((keys >= 0).sum()))
-        return np.maximum(labels, UNLABELLED), 1 - known
+        return np.maximum(labels, UNLABELLED), labels != _UNSEEN
 
     def labelled_rows(self) -> tuple[np.ndarray, np.ndarray]:
         """The rows of `voxels` that hold a label now, and those labels."""

@@ -192,6 +192,7 @@ class PerceptionNode(StackNode[Settings]):
         response.segmentation = messages.labels_message(percept.segmentation, time_ns)
         response.propagated = messages.labels_message(percept.propagated, time_ns)
         response.uncertainty = messages.image_message(percept.uncertainty, "32FC1", time_ns)
+        response.covered = messages.image_message(percept.covered.view("uint8"), "8UC1", time_ns)
         response.novelty = float(percept.novelty)
 
     def _give_cloud(self, request: Any, response: Any) -> None:

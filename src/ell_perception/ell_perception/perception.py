@@ -13,7 +13,7 @@ from ell_core.annotation import Annotation
 from ell_core.class_files import read_classes
 from ell_core.classes import MPCAT40, UNLABELLED, ClassList
 from ell_core.errors import ConfigError, LabelError
-from ell_core.frame import Frame
+from ell_core.frame import Frame, resize_nearest
 from ell_core.outputs import Percept, SemanticCloud
 from ell_perception.building import Building
 from ell_perception.config import INPUTS, PerceptionConfig
@@ -107,14 +107,17 @@ class Perception:
             state = frame, latest, self._model.checkpoint
             if self._percept and self._percept[0] == state:
                 return self._percept[1]
-            _, novelty = memory.recall(_recent.get(frame, "voxels", lambda: memory.keys(frame)))
+            keys = _recent.get(frame, "voxels", lambda: memory.keys(frame))
+            _, covered = memory.recall(keys)
+        novelty = 1 - int(covered.sum()) / max(1, int((keys >= 0).sum()))
+        covered = resize_nearest(covered.view(np.uint8), *frame.intrinsics.shape[::-1]).view(bool)
         prediction = self._predict(frame, None, _recent)
         if latest is None:
             propagated = np.full(frame.intrinsics.shape, UNLABELLED, np.int16)
         else:
             propagated = propagate(latest, frame)
             novelty = 0.0 if same_view(latest.frame, frame) else novelty
-        percept = Percept(prediction.labels, propagated, prediction.uncertainty, novelty)
+        percept = Percept(prediction.labels, propagated, prediction.uncertainty, novelty, covered)
         self._percept = state, percept
         return percept
 

@@ -112,6 +112,7 @@ class PolicyNode(StackNode[Settings]):
             messages.read_labels(answer.propagated),
             read_image(answer.uncertainty),
             answer.novelty,
+            read_image(answer.covered) > 0,
         )
 
     def _accuracy(self, percept: Any, classes: ClassList) -> float | None:

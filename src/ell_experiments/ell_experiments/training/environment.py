@@ -149,7 +149,7 @@ class LifelongEnv(gymnasium.Env[State, int]):
             labels = np.full(shape, UNLABELLED, np.int16)
         else:
             labels = self._perception.classes.translate(truth.labels, truth.classes)
-        return Percept(labels, labels, np.zeros(shape, np.float32), novelty=0.0)
+        return Percept(labels, labels, np.zeros(shape, np.float32), 0.0, np.ones(shape, bool))
 
 
 def _state_space(design: PolicyDesign) -> spaces.Dict:
