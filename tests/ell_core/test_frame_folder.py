@@ -1,4 +1,6 @@
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -41,8 +43,8 @@ def folder(tmp_path):
     return tmp_path
 
 
-def assert_reads_as_written(folder):
-    for recorded, number in zip(FrameFolder(folder), (2, 9, 10), strict=True):
+def assert_reads_as_written(folder, numbers=(2, 9, 10)):
+    for recorded, number in zip(FrameFolder(folder), numbers, strict=True):
         expected = view(number, number)
         assert (recorded.frame.rgb == expected.frame.rgb).all()
         np.testing.assert_allclose(recorded.frame.depth_m, expected.frame.depth_m, atol=6e-4)
@@ -57,6 +59,45 @@ def assert_reads_as_written(folder):
 
 def test_round_trip_in_natural_order(folder):
     assert_reads_as_written(folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "after"),
+    [
+        (lambda writer: writer.put_annotation("f11", view(11, 11)), (2, 9, 10, 11)),
+        (lambda writer: writer.put_annotation("f5", view(5, 5)), (2, 5, 9, 10)),
+        (lambda writer: writer.put_annotation("f9", view(9, 9)), (2, 9, 10)),
+        (lambda writer: writer.remove("f9"), (2, 10)),
+    ],
+    ids=["append", "insert", "rewrite", "remove"],
+)
+def test_a_kill_at_any_point_leaves_the_frames_from_before_or_after(
+    tmp_path, monkeypatch, change, after
+):
+    writer, moments = FrameFolderWriter(tmp_path / "live"), []
+    for number in (2, 9, 10):
+        writer.put_annotation(f"f{number}", view(number, number))
+
+    def copying_first(call):
+        """A kill runs no clean-up, so it leaves what is on disk at that moment."""
+
+        def spy(*arguments, **options):
+            moments.append(shutil.copytree(tmp_path / "live", tmp_path / str(len(moments))))
+            return call(*arguments, **options)
+
+        return spy
+
+    for name in ("replace", "unlink"):
+        monkeypatch.setattr(Path, name, copying_first(getattr(Path, name)))
+    change(writer)
+    monkeypatch.undo()
+    assert len(moments) >= 8
+    for moment in moments:
+        numbers = tuple(int(stem[1:]) for stem in FrameFolder(moment).stems)
+        assert numbers in ((2, 9, 10), after)
+        assert_reads_as_written(moment, numbers)
+    assert_reads_as_written(tmp_path / "live", after)
+    assert not list((tmp_path / "live").glob("*.unfinished"))
 
 
 def test_the_floor_is_found_under_a_desk_that_fills_the_view(folder):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +25,9 @@ from ell_core.recording import RecordedFrame
 
 _RIGID_TOLERANCE = 0.02
 """Poses are often printed with three decimals."""
+_UNFINISHED = ".unfinished"
+"""An empty file `<stem>.unfinished` stands while a frame is added or removed, which takes several
+files. Readers leave that frame out, so a killed writer leaves a folder that opens."""
 
 
 def is_frame_folder(path: Path) -> bool:
@@ -49,8 +53,9 @@ class FrameFolder:
             return entries.get(name.lower(), path / name)
 
         self.name = path.resolve().name
-        self._rgb, self._depth = (image_files.list_images(entry(n)) for n in ("rgb", "depth"))
-        self._label = image_files.list_images(entry("label")) if with_labels else {}
+        self._unfinished = {mark.stem for mark in path.glob(f"[!.]*{_UNFINISHED}")}
+        self._rgb, self._depth = (self._finished_images(entry(n)) for n in ("rgb", "depth"))
+        self._label = self._finished_images(entry("label")) if with_labels else {}
         self.stems = list(self._rgb)
         if not self.stems:
             raise InputError(f"{entry('rgb')} holds no image: add the colour frames")
@@ -80,6 +85,10 @@ class FrameFolder:
         base = self._bases[index] if self._bases else base_below(frame.camera, self._floor_z_m)
         frame = replace(frame, base=base)
         return RecordedFrame(stem, frame, self._truth(stem, frame))
+
+    def _finished_images(self, folder: Path) -> dict[str, Path]:
+        images = image_files.list_images(folder)
+        return {stem: path for stem, path in images.items() if stem not in self._unfinished}
 
     @cached_property
     def _floor_z_m(self) -> float:
@@ -138,7 +147,10 @@ class FrameFolder:
                 f"{path} line {bad} has {len(rows[bad])} numbers: "
                 "write the 16 of a 4x4 matrix, with decimal points"
             )
-        if len(rows) * width != 16 * len(self):
+        stems = self.stems
+        if self._unfinished and len(rows) > len(stems):
+            stems = sorted([*stems, *self._unfinished], key=image_files.natural_order)
+        if len(rows) * width != 16 * len(stems):
             raise InputError(
                 f"{path} has {len(rows) * width / 16:g} poses for {len(self)} images: give one each"
             )
@@ -149,7 +161,8 @@ class FrameFolder:
                     f"{path} line {line} is not a rotation and a translation: "
                     "write camera-to-world matrices row by row"
                 )
-        return [Pose.from_matrix(matrix) for matrix in matrices]
+        by_stem = dict(zip(stems, matrices, strict=True))
+        return [Pose.from_matrix(by_stem[stem]) for stem in self.stems]
 
 
 def _check_label_size(label: Path, rgb: Path) -> None:
@@ -201,20 +214,25 @@ class FrameFolderWriter:
         self._pose_lines: dict[str, tuple[str, str]] = {}
         self._classes = ClassList()
 
-    def put(self, stem: str, frame: Frame) -> None:
-        if not self._pose_lines:
-            write_atomic(self._path / "K.txt", "".join(map(_line, frame.intrinsics.matrix)))
-        image_files.write_depth(self._path / "depth" / f"{stem}.png", frame.depth_m)
-        image_files.write_rgb(self._path / "rgb" / f"{stem}.png", frame.rgb)
-        self._pose_lines[stem] = _line(frame.camera.matrix), _line(frame.base.matrix)
-        self._write_poses()
+    def put(self, stem: str, frame: Frame, labels: np.ndarray | None = None) -> None:
+        """Add a frame, or write the same view again. `labels` are in the ids of `classes`."""
+        # A frame that is there already stays readable, since each file is swapped in one step.
+        with self._changing(stem, hide=stem not in self._pose_lines):
+            if not self._pose_lines:
+                write_atomic(self._path / "K.txt", "".join(map(_line, frame.intrinsics.matrix)))
+            image_files.write_depth(self._path / "depth" / f"{stem}.png", frame.depth_m)
+            image_files.write_rgb(self._path / "rgb" / f"{stem}.png", frame.rgb)
+            if labels is not None:
+                image_files.write_labels(
+                    self._path / "label" / f"{stem}.png", labels, self._classes
+                )
+            self._pose_lines[stem] = _line(frame.camera.matrix), _line(frame.base.matrix)
 
     def put_annotation(self, stem: str, annotation: Annotation) -> None:
         """Add a frame with its labels; classes that the folder has keep their ids."""
-        self.put(stem, annotation.frame)
         self.set_classes(self._classes.merged(annotation.classes))
         labels = self._classes.translate(annotation.labels, annotation.classes)
-        image_files.write_labels(self._path / "label" / f"{stem}.png", labels, self._classes)
+        self.put(stem, annotation.frame, labels)
 
     @property
     def classes(self) -> ClassList:
@@ -228,14 +246,21 @@ class FrameFolderWriter:
 
     def remove(self, stem: str) -> None:
         if self._pose_lines.pop(stem, None):
-            for kind in ("label", "rgb", "depth"):
-                (self._path / kind / f"{stem}.png").unlink(missing_ok=True)
-            self._write_poses()
+            with self._changing(stem, hide=True):
+                for kind in ("label", "rgb", "depth"):
+                    (self._path / kind / f"{stem}.png").unlink(missing_ok=True)
 
-    def _write_poses(self) -> None:
+    @contextmanager
+    def _changing(self, stem: str, *, hide: bool) -> Iterator[None]:
+        """Write the poses afterwards. A change that fails leaves its frame hidden."""
+        mark = self._path / f"{stem}{_UNFINISHED}"
+        if hide:
+            write_atomic(mark, b"")
+        yield
         stems = sorted(self._pose_lines, key=image_files.natural_order)
         for column, name in enumerate(("poses.txt", "base_poses.txt")):
             write_atomic(self._path / name, "".join(self._pose_lines[s][column] for s in stems))
+        mark.unlink(missing_ok=True)
 
 
 def _line(values: np.ndarray) -> str:
