@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from ell_core.classes import MPCAT40
-from ell_core.errors import ConfigError, InputError
+from ell_core.errors import ConfigError, InputError, LabelError
 from ell_perception import torch_support
 from ell_perception.config import PerceptionConfig
 from ell_perception.perception import Perception
@@ -106,6 +106,26 @@ def test_loading_keeps_the_labels_that_it_replaces(saved, tmp_path):
     assert accuracy(perception, flat_view(AT_BED)) > 0.9
     assert len(list((tmp_path / "model/labels").iterdir())) == 2
     assert cheap(model=tmp_path / "model_before_load_1", same_building=True).label_ids() == [0]
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_an_edit_from_before_a_load_cannot_reach_a_loaded_label(saved, tmp_path, live):
+    before, old = contents(saved[1]), flat_view(AT_SOFA_AGAIN)
+    folder = tmp_path / "model"
+    perception = taught(AT_SOFA_AGAIN, folder=folder if live else None, same_building=True)
+    waiting_id = perception.pin(old.frame)
+    perception.load(saved[1])
+    for label_id in (0, waiting_id):
+        with pytest.raises(LabelError, match="no longer known"):
+            perception.submit_label(label_id, old.labels, old.classes)
+        with pytest.raises(LabelError, match="no longer known"):
+            perception.delete_label(label_id)
+    perception.save(folder)
+    for model in (perception, cheap(model=folder, same_building=True)):
+        for label_id, pose in zip(model.label_ids(), (AT_SOFA, AT_BED), strict=True):
+            assert np.array_equal(model.label(label_id).labels, flat_view(pose).labels)
+    assert perception.pin(old.frame) > max(perception.label_ids())
+    assert contents(saved[1]) == before
 
 
 def test_saving_replaces_a_model_but_nothing_else(saved, tmp_path):

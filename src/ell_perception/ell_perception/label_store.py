@@ -133,6 +133,20 @@ class LabelStore:
             (self.folder / self.records[label_id].file_name).unlink()
         del self.records[label_id]
 
+    def renumber(self, building: int, first_id: int) -> None:
+        """Give a building's labels unused ids, from `first_id` up. Only before `live_in`."""
+        ids = sorted(i for i, record in self.records.items() if record.building == building)
+        if not ids or ids[0] >= first_id:
+            return
+        for new_id, old_id in enumerate(ids, max(first_id, max(self.records) + 1)):
+            record = self.records[old_id]
+            view, images = view_to_json(record.view), load(record.content())
+            record.label_id = new_id
+            record.source = pack(
+                images, label_id=new_id, key=record.key, building=building, view=view
+            )
+        self.records = {record.label_id: record for record in self.records.values()}
+
     def read(self, record: Record, classes: ClassList) -> Annotation:
         """A record's label, even one that has been replaced or removed since."""
         with self._files:

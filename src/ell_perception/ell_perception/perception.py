@@ -239,6 +239,10 @@ class Perception:
             if live and live.resolve() == folder.resolve():
                 return
             model = Model(self._settings, folder, live)
+            if self._settings.same_building:
+                # Callers still hold the ids given out so far, and an edit under one of those
+                # must not land on another frame's label.
+                model.store.renumber(len(model.buildings) - 1, self._next_id)
             if live and self._model.store.folder and self._model.store.records:
                 names = (live.with_name(f"{live.name}_before_load_{n}") for n in itertools.count(1))
                 self.save(next(path for path in names if not path.exists()))
