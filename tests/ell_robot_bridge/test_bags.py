@@ -16,7 +16,7 @@ from ell_experiments.simulated_base.bag_writer import blank, hand_held_records, 
 from ell_experiments.simulated_base.drivers import SOURCES, Hardware, SimulatedBase
 from ell_mapper.config import MapperConfig
 from ell_mapper.mapper import Mapper
-from ell_robot_bridge.bags import open_bag
+from ell_robot_bridge.bags import Bag
 from ell_robot_bridge.config import BagConfig
 from ell_robot_bridge.streams import Stream
 from ell_ros.images import read_rgb
@@ -83,7 +83,7 @@ def test_a_folder_written_as_a_bag_gives_the_same_frames_and_map(
 ):
     path = tmp_path / ("walk.bag" if storage == "ros1" else "walk")
     write_bag(path, records_of(folder), storage, compression)
-    bag = open_bag(path, BagConfig())
+    bag = Bag(path, BagConfig())
     assert (bag.name, len(bag)) == ("walk", len(folder))
     for read, written in zip(bag, folder, strict=True):
         np.testing.assert_array_equal(read.frame.rgb, written.frame.rgb)
@@ -97,12 +97,12 @@ def test_a_lone_storage_file_reads_and_a_cut_off_one_is_named(folder, tmp_path):
         write_bag(tmp_path / storage, records_of(folder), storage)
         lone = tmp_path / f"lone{suffix}"
         shutil.copy(next((tmp_path / storage).glob(f"*{suffix}")), lone)
-        assert len(open_bag(lone, BagConfig())) == len(folder)
+        assert len(Bag(lone, BagConfig())) == len(folder)
         lone.write_bytes(lone.read_bytes()[:100_000])
         with pytest.raises(InputError, match=f"lone{suffix} is cut off"):
-            open_bag(lone, BagConfig())
+            Bag(lone, BagConfig())
     with pytest.raises(InputError, match="not a bag"):
-        open_bag(tmp_path / "no", BagConfig())
+        Bag(tmp_path / "no", BagConfig())
 
 
 def test_topics_are_found_only_where_there_is_one_choice(folder, tmp_path):
@@ -114,16 +114,16 @@ def test_topics_are_found_only_where_there_is_one_choice(folder, tmp_path):
         copy.data = cv2.imencode(".png", read_rgb(image)[..., ::-1])[1].ravel()
         records.append((f"{topic}/compressed", time_ns, copy))
     write_bag(tmp_path / "one", records)
-    assert open_bag(tmp_path / "one", BagConfig()).config.rgb_topic == "/camera/rgb/image"
+    assert Bag(tmp_path / "one", BagConfig()).config.rgb_topic == "/camera/rgb/image"
 
     write_bag(tmp_path / "two", records + [("/rear/image", *rest) for _, *rest in colours])
     with pytest.raises(
         InputError, match="/camera/rgb/image and /rear/image: choose one with --rgb"
     ):
-        open_bag(tmp_path / "two", BagConfig())
+        Bag(tmp_path / "two", BagConfig())
     with pytest.raises(InputError, match=r"no such messages on /nope: .* /rear/image"):
-        open_bag(tmp_path / "two", BagConfig(rgb_topic="/nope"))
-    bag = open_bag(tmp_path / "two", BagConfig(rgb_topic="camera/rgb/image/compressed"))
+        Bag(tmp_path / "two", BagConfig(rgb_topic="/nope"))
+    bag = Bag(tmp_path / "two", BagConfig(rgb_topic="camera/rgb/image/compressed"))
     np.testing.assert_array_equal(next(iter(bag)).frame.rgb, folder[0].frame.rgb)
 
 
@@ -134,7 +134,7 @@ def test_topics_are_found_only_where_there_is_one_choice(folder, tmp_path):
 def test_what_a_bag_lacks_is_named(folder, tmp_path, missing, message):
     write_bag(tmp_path / "bag", [r for r in records_of(folder) if missing not in r[0]])
     with pytest.raises(InputError, match=message):
-        open_bag(tmp_path / "bag", BagConfig())
+        Bag(tmp_path / "bag", BagConfig())
 
 
 def test_wrong_depth_units_are_refused_until_a_scale_is_given(folder, tmp_path):
@@ -145,8 +145,8 @@ def test_wrong_depth_units_are_refused_until_a_scale_is_given(folder, tmp_path):
             image.encoding, image.step = "32FC1", 4 * image.width
     write_bag(tmp_path / "bag", records)
     with pytest.raises(InputError, match=r"depth_scale, probably to 0\.001"):
-        open_bag(tmp_path / "bag", BagConfig())
-    frame = next(iter(open_bag(tmp_path / "bag", BagConfig(depth_scale=0.001)))).frame
+        Bag(tmp_path / "bag", BagConfig())
+    frame = next(iter(Bag(tmp_path / "bag", BagConfig(depth_scale=0.001)))).frame
     np.testing.assert_allclose(frame.depth_m, folder[0].frame.depth_m, atol=1e-5)
 
 
@@ -162,7 +162,7 @@ def test_wrong_depth_units_are_refused_until_a_scale_is_given(folder, tmp_path):
 def test_a_robots_bag_gives_true_poses(tmp_path, left_out, settings):
     records, truth = drive(robot(room(7, 4)), 4)
     write_bag(tmp_path / "bag", [record for record in records if record[0] not in left_out])
-    frames = [item.frame for item in open_bag(tmp_path / "bag", BagConfig.parse(settings))]
+    frames = [item.frame for item in Bag(tmp_path / "bag", BagConfig.parse(settings))]
     assert len(frames) > 15
     for frame in frames:
         true = truth[frame.stamp_ns]
@@ -175,7 +175,7 @@ def test_frames_without_a_pose_are_left_out_with_a_warning(tmp_path, caplog):
     records, _ = drive(base, 2)
     base.muted = {Stream.TF, Stream.ODOMETRY}
     write_bag(tmp_path / "bag", records + drive(base, 2)[0])
-    assert 7 < len(open_bag(tmp_path / "bag", BagConfig())) < 11
+    assert 7 < len(Bag(tmp_path / "bag", BagConfig())) < 11
     assert "have no pose" in caplog.text
 
 
@@ -188,5 +188,5 @@ def test_loop_closures_are_applied_to_the_frames_before_them(tmp_path):
         base.close_loop()
     assert base.map_from_odom.position_m[0] < -0.7
     write_bag(tmp_path / "bag", records)
-    for item in open_bag(tmp_path / "bag", BagConfig()):
+    for item in Bag(tmp_path / "bag", BagConfig()):
         assert math.dist(item.frame.base.xy_m, truth[item.frame.stamp_ns].xy_m) < 0.04

@@ -40,14 +40,14 @@ def open_recording(config: RecordingConfig) -> Recording:
     if is_frame_folder(path):
         return FrameFolder(path, config.floor_z_m)
     from ell_robot_bridge.bag_reader import is_bag
-    from ell_robot_bridge.bags import open_bag
+    from ell_robot_bridge.bags import Bag
 
     if path.is_dir() and not is_bag(path):
         raise InputError(
             f"{path} is not a bag and has no rgb/: give a bag, or a frame folder with rgb/, "
             "depth/, K.txt and poses.txt"
         )
-    return open_bag(path, config)
+    return Bag(path, config)
 
 
 def open_pictures(config: RecordingConfig, *, colour_only: bool) -> Recording:

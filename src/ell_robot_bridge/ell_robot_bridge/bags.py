@@ -52,13 +52,11 @@ class _Shot:
     placement: Placement
 
 
-def open_bag(path: Path, config: BagConfig) -> Bag:
-    """Read a rosbag2 folder, an .mcap or .db3 file, or a ROS 1 .bag."""
-    return Bag(path, config)
-
-
 class Bag:
-    """Frames are in the map as SLAM had it at the end: each jump is applied to those before it."""
+    """A rosbag2 folder, an .mcap or .db3 file, or a ROS 1 .bag.
+
+    Frames are in the map as SLAM had it at the end: each jump is applied to those before it.
+    """
 
     classes: ClassList | None = None
 

@@ -5,10 +5,8 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 
-import psutil
-
 from ell_core.classes import MPCAT40
-from ell_experiments.bench.measure import Measurement, SuiteSettings
+from ell_experiments.bench.measure import Measurement, SuiteSettings, memory_mib
 from ell_experiments.config import LoopConfig
 from ell_experiments.episode_log import EpisodeLog
 from ell_experiments.evaluation.visit import Visitor, visit
@@ -55,7 +53,7 @@ def _growth(config: LoopConfig) -> Iterator[Measurement]:
         label_s = seconds.pop("refine") + seconds.pop("scoring")
         yield Measurement("a label", case, 1000 * label_s / labels, "ms")
         yield Measurement("a step", case, 1000 * sum(seconds.values()) / steps, "ms")
-        yield Measurement("memory", case, psutil.Process().memory_info().rss / 2**20, "MiB")
+        yield Measurement("memory", case, memory_mib(), "MiB")
 
 
 def _episode(config: LoopConfig, world: World, *, scored: bool = False) -> EpisodeLog:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import shutil
-import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,7 @@ from ell_core.annotation import Annotation
 from ell_core.classes import UNLABELLED
 from ell_core.files import read_json, write_json
 from ell_core.metrics import top_class_miou
-from ell_experiments.bench.measure import SuiteSettings
+from ell_experiments.bench.measure import SuiteSettings, processor_seconds
 from ell_perception.config import PerceptionConfig
 from ell_perception.perception import Perception
 from ell_sim_bridge.config import WorldConfig
@@ -85,13 +84,6 @@ def curves(
             for name, curve in result.items():
                 curve[count] = views.miou(perception, name)
     return result
-
-
-def processor_seconds(call: Callable[[], object]) -> float:
-    """Summed over threads. Unlike wall time, it hardly grows when the machine is busy."""
-    start = time.process_time()
-    call()
-    return time.process_time() - start
 
 
 def kept_curve(

@@ -9,10 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-import psutil
-
-from ell_experiments.bench.label_curves import Views, curves, processor_seconds, scenes_of
-from ell_experiments.bench.measure import Measurement, SuiteSettings, seconds
+from ell_experiments.bench.label_curves import Views, curves, scenes_of
+from ell_experiments.bench.measure import (
+    Measurement,
+    SuiteSettings,
+    memory_mib,
+    processor_seconds,
+    seconds,
+)
 from ell_perception.config import INPUTS, PerceptionConfig
 from ell_perception.perception import Perception
 
@@ -83,9 +87,7 @@ def _scale(config: PerceptionConfig, settings: Settings) -> Iterator[Measurement
                         1000 * statistics.median(times[-30:]),
                         "ms",
                     )
-                    yield Measurement(
-                        "memory", case, psutil.Process().memory_info().rss / 2**20, "MiB"
-                    )
+                    yield Measurement("memory", case, memory_mib(), "MiB")
         case = f"{len(times)} labels"
         perception.delete_label(perception.label_ids()[-1])
         yield Measurement(

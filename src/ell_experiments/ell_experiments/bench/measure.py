@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
+import psutil
+
 from ell_core.config import Config
 
 T = TypeVar("T")
@@ -43,9 +45,21 @@ def seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def processor_seconds(call: Callable[[], object]) -> float:
+    """Summed over threads. Unlike wall time, it hardly grows when the machine is busy."""
+    start = time.process_time()
+    call()
+    return time.process_time() - start
+
+
 def median_ms(call: Callable[[T], object], inputs: Iterable[T]) -> float:
     """Median wall time of `call` over `inputs`; a median ignores the first call's warm-up."""
     return 1000 * statistics.median(seconds(lambda x=x: call(x)) for x in inputs)  # type: ignore[misc]
+
+
+def memory_mib() -> float:
+    """What this process holds now."""
+    return psutil.Process().memory_info().rss / 2**20
 
 
 def peak_memory_mib() -> float:

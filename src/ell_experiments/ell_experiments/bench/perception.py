@@ -8,8 +8,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ell_experiments.bench.label_curves import Views, kept_curve, processor_seconds, scenes_of
-from ell_experiments.bench.measure import Measurement, SuiteSettings, median_ms, seconds
+from ell_experiments.bench.label_curves import Views, kept_curve, scenes_of
+from ell_experiments.bench.measure import (
+    Measurement,
+    SuiteSettings,
+    median_ms,
+    processor_seconds,
+    seconds,
+)
 from ell_perception.config import INPUTS, PerceptionConfig
 from ell_perception.perception import Perception
 

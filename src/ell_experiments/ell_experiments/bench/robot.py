@@ -20,7 +20,7 @@ from ell_experiments.bench.measure import Measurement, SuiteSettings, median_ms,
 from ell_experiments.simulated_base.bag_writer import blank, hand_held_records, write_bag
 from ell_experiments.simulated_base.drivers import Hardware
 from ell_robot_bridge import optics, topics
-from ell_robot_bridge.bags import open_bag
+from ell_robot_bridge.bags import Bag
 from ell_robot_bridge.config import BagConfig, RobotBridgeConfig
 from ell_robot_bridge.guard import VIEW_SIDE, Guard
 from ell_robot_bridge.locator import Placement, planar
@@ -121,7 +121,7 @@ def _bags(world: World, counts: tuple[int, ...]) -> Iterator[Measurement]:
 
 def _read_bag(path: Path, count: int) -> Iterator[Measurement]:
     case, opened = f"{count} frames of 640x480, MCAP", []
-    open_s = seconds(lambda: opened.append(open_bag(path, BagConfig())))
+    open_s = seconds(lambda: opened.append(Bag(path, BagConfig())))
     yield Measurement("open a bag", case, open_s, "s")
     read_s = seconds(lambda: sum(1 for _ in opened[0]))
     yield Measurement("read a bag", case, 1000 * read_s / count, "ms a frame")
