@@ -55,7 +55,7 @@ class AnnotatorNode(StackNode[Settings]):
         self._holding, self._hold_lock = False, threading.Lock()
         self._get_label = Caller(self, GetLabel, "get_label")
         self._get_model = Caller(self, GetModel, "get_model")
-        self.subscribe(LabelRequest, "label_request", self._requests.append, qos.LATCHED_QUEUE)
+        self.listen(LabelRequest, "label_request", self._requests.append, qos.LATCHED_QUEUE)
         self._server: PageServer | None = None
 
     def prepare(self) -> None:
@@ -132,10 +132,10 @@ class _Stack:
         self._frames = FrameInbox(node)
         self._frame: Frame | None = None
         self._latest: dict[str, Any] = {}
-        node.subscribe(ModelState, "model_updated", self._store_model, qos.LATCHED)
-        node.subscribe(String, "run_state", self._store_phase, qos.LATCHED)
-        node.subscribe(OccupancyGrid, "map", lambda m: self._latest.update(map=m), qos.LATCHED)
-        node.subscribe(Plan, "plan", lambda m: self._latest.update(plan=m), qos.EVENTS)
+        node.listen(ModelState, "model_updated", self._store_model, qos.LATCHED)
+        node.listen(String, "run_state", self._store_phase, qos.LATCHED)
+        node.listen(OccupancyGrid, "map", lambda m: self._latest.update(map=m), qos.LATCHED)
+        node.listen(Plan, "plan", lambda m: self._latest.update(plan=m), qos.EVENTS)
         self._submit = Caller(node, SubmitLabel, "submit_label", PERCEPTION_TIMEOUT_S)
         self._delete = Caller(node, DeleteLabel, "delete_label", PERCEPTION_TIMEOUT_S)
         self._edit_class = Caller(node, EditClass, "edit_class", PERCEPTION_TIMEOUT_S)

@@ -18,7 +18,6 @@ from ell_interfaces.msg import Episode, NodeStatus
 from rclpy.node import Node
 from rclpy.publisher import Publisher, PublisherEventCallbacks
 from rclpy.qos import QoSProfile
-from rclpy.subscription import SubscriptionEventCallbacks
 from std_msgs.msg import String
 
 from ell_ros import qos
@@ -50,8 +49,9 @@ class StackNode(Node, Generic[C]):
         self.error: BaseException | None = None
         self.ready = False
         self.stopping = threading.Event()
-        self._listener, self._deaf = Listener(self), threading.Event()
-        self._changed = threading.Condition()
+        self.listener, self._deaf = Listener(self), threading.Event()
+        self._waiters: dict[threading.Condition, Callable[[], object]] = {}
+        self._waiters_lock = threading.RLock()
         self._events: deque[Episode] = deque()
         self._sequence = 0
         self._closing_thread: threading.Thread | None = None
@@ -93,35 +93,36 @@ class StackNode(Node, Generic[C]):
         events = PublisherEventCallbacks(use_default_callbacks=False)
         return self.create_publisher(kind, topic, profile, event_callbacks=events)
 
-    def subscribe(
-        self, kind: type, topic: str, store: Callable[[Any], object], profile: QoSProfile
-    ) -> None:
-        """`store` must be quick. After it, whoever is in `wait_until` looks again."""
-
-        def callback(message: Any) -> None:
-            store(message)
-            self.notify()
-
-        events = SubscriptionEventCallbacks(use_default_callbacks=False)
-        self.create_subscription(kind, topic, callback, profile, event_callbacks=events)
-
     def listen(
         self, kind: type, topic: str, store: Callable[[Any], object], profile: QoSProfile
     ) -> None:
-        """A cheaper `subscribe`, for `__init__` only. `store` runs beside the executor's thread."""
-        self._listener.add(kind, topic, store, profile)
+        """For `__init__` only. `store` must be quick, and is followed by `notify`."""
+        self.listener.add_subscription(kind, topic, store, profile)
 
     def notify(self) -> None:
-        with self._changed:
-            self._changed.notify_all()
+        """Wake those in `wait_until` whose wait is over. To wake the rest costs more than to ask."""
+        with self._waiters_lock:
+            for waiter, is_over in self._waiters.items():
+                if is_over():
+                    waiter.notify()
 
     def wait_until(self, condition: Callable[[], object], timeout_s: float | None = None) -> bool:
-        """False if time ran out. Raises `Stopping` if the node is to stop, except in `close`."""
+        """False if time ran out. Raises `Stopping` if the node is to stop, except in `close`.
+
+        Whichever thread calls `notify` evaluates `condition`, so it must be quick.
+        """
         closing = threading.current_thread() is self._closing_thread
-        with self._changed:
-            met = self._changed.wait_for(
-                lambda: (self.stopping.is_set() and not closing) or condition(), timeout_s
-            )
+
+        def is_over() -> object:
+            return (self.stopping.is_set() and not closing) or condition()
+
+        waiter = threading.Condition(self._waiters_lock)
+        with waiter:
+            self._waiters[waiter] = is_over
+            try:
+                met = waiter.wait_for(is_over, timeout_s)
+            finally:
+                del self._waiters[waiter]
         if self.stopping.is_set() and not closing:
             raise Stopping
         return bool(met)
@@ -156,13 +157,13 @@ class StackNode(Node, Generic[C]):
 
     def start(self) -> threading.Thread:
         """Called by the host. Returns the working thread, which ends once the node has closed."""
-        self.subscribe(Episode, "episode", self._events.append, qos.LATCHED)
+        self.listen(Episode, "episode", self._events.append, qos.LATCHED)
         heartbeat = self.advertise(String, "heartbeat", qos.HEARTBEAT)
         # DDS announces a node's endpoints in the order of their making. These come last, so that
         # two nodes that have heard each other are connected on every topic.
         self._status = self.advertise(NodeStatus, "node_status", qos.LATCHED)
-        self.subscribe(NodeStatus, "node_status", self._store_status, qos.LATCHED_QUEUE)
-        self._listening = self.spawn(lambda: self._listener.listen(self.notify, self._deaf))
+        self.listen(NodeStatus, "node_status", self._store_status, qos.LATCHED_QUEUE)
+        self._listening = self.spawn(lambda: self.listener.listen(self.notify, self._deaf))
         self.spawn(lambda: self._beat(heartbeat))
         return self.spawn(self._live)
 
