@@ -5,11 +5,13 @@ from __future__ import annotations
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 from ell_interfaces import msg, srv
 from sensor_msgs.msg import Image, PointCloud2
 from std_msgs.msg import Header, String
@@ -28,6 +30,8 @@ from ell_ros.frames import StepInbox
 from ell_ros.poses import stamp_ns
 from ell_ros.services import Services
 from ell_ros.stack_node import StackNode
+
+T = TypeVar("T")
 
 LOOK_PERIOD_S = 0.4
 """On a robot, frames between actions are looked at only this often."""
@@ -58,6 +62,7 @@ class PerceptionNode(StackNode[Settings]):
         self._observed_ns = -1
         self._observed_s = self._cloud_s = 0.0
         self._probe: Probe | None = None
+        self._torch_thread = ThreadPoolExecutor(1)
 
         self._inbox = StepInbox(self)
         self.listen(String, "run_folder", self._run_folder.append, qos.LATCHED)
@@ -78,13 +83,15 @@ class PerceptionNode(StackNode[Settings]):
 
     def prepare(self) -> None:
         self.wait_until(lambda: self._run_folder)
-        self.perception = Perception(self.config, Path(self._run_folder[0].data) / "model")
+        folder = Path(self._run_folder[0].data) / "model"
+        self.perception = self.compute(Perception, self.config, folder)
         self._labels.start()
 
     def begin_episode(self, event: msg.Episode) -> None:
         self._frame = self._probe = None
         self.between_episodes = False
-        self.perception.begin_building(event.scene, messages.read_classes(event.classes) or None)
+        classes = messages.read_classes(event.classes) or None
+        self.compute(self.perception.begin_building, event.scene, classes)
         self._labels.begin_building()
 
     def end_episode(self, event: msg.Episode) -> None:
@@ -152,9 +159,30 @@ class PerceptionNode(StackNode[Settings]):
                 raise InputError("no frame has come: check that the bridge is publishing")
             yield self._frame, self._observed_ns
 
+    def compute(self, call: Callable[..., T], *arguments: Any) -> T:
+        """Make a call that uses torch. In a simulation they all take turns on one thread.
+
+        OpenMP keeps a team for each thread that has called it. Once the teams outnumber the cores,
+        they sleep between operations, and the networks take half as long again. But neither a
+        person nor a run that is ending should wait for a refinement.
+        """
+        if self.config.labelled_by_person or self.stopping.is_set():
+            return call(*arguments)
+        future = self._torch_thread.submit(call, *arguments)
+        future.add_done_callback(lambda _: self.notify())
+        self.wait_until(future.done)
+        return future.result()
+
+    def compute_timed(self, stage: str, call: Callable[..., T], *arguments: Any) -> T:
+        """Charges `stage` for the call, and not for the wait for its turn."""
+        return self.compute(self.timed(stage)(call), *arguments)
+
+    def segment(self, frame: Frame, inputs: str | None = None) -> np.ndarray:
+        return self.compute(self.perception.segment, frame, inputs)
+
     def _percept(self) -> Percept:
-        with self._frame_lock, self.timed("perception"):
-            return self.perception.percept()
+        with self._frame_lock:
+            return self.compute_timed("perception", self.perception.percept)
 
     @staticmethod
     def _is_due(last_s: float, period_s: float) -> bool:
@@ -180,7 +208,7 @@ class PerceptionNode(StackNode[Settings]):
             self._publish_cloud(LIVE_CLOUD_VIEWS)
 
     def _publish_cloud(self, max_views: int | None) -> PointCloud2:
-        cloud = self.perception.semantic_cloud(max_views)
+        cloud = self.compute(self.perception.semantic_cloud, max_views)
         message = clouds.cloud_message(cloud, self.perception.classes, max(self._observed_ns, 0))
         self._cloud.publish(message)
         self._cloud_s = time.monotonic()
@@ -201,7 +229,7 @@ class PerceptionNode(StackNode[Settings]):
 
     def _segment(self, request: Any, response: Any) -> None:
         frames = map(messages.read_frame, request.frames)
-        self._fill(response, [self.perception.segment(f, request.inputs or None) for f in frames])
+        self._fill(response, [self.segment(f, request.inputs or None) for f in frames])
 
     def _segment_probe(self, request: Any, response: Any) -> None:
         """Keeps the frames and their features, so that a request with none segments them again."""
@@ -209,10 +237,10 @@ class PerceptionNode(StackNode[Settings]):
             self._probe = self.perception.probe([messages.read_frame(f) for f in request.frames])
         if self._probe is None:
             raise InputError("the probe has no frames in this building: send some")
-        with self.timed("scoring"):
-            self._fill(response, self._probe.segment(request.inputs or None))
+        labels = self.compute_timed("scoring", self._probe.segment, request.inputs or None)
+        self._fill(response, labels)
 
-    def _fill(self, response: Any, labels: list[Any]) -> None:
+    def _fill(self, response: Any, labels: list[np.ndarray]) -> None:
         response.labels = [messages.labels_message(image) for image in labels]
         response.classes = messages.classes_message(self.perception.classes)
 
@@ -221,7 +249,7 @@ class PerceptionNode(StackNode[Settings]):
 
     def _load(self, request: Any, response: Any) -> None:
         with self._frame_lock:
-            self.perception.load(Path(request.path).expanduser())
+            self.compute(self.perception.load, Path(request.path).expanduser())
             if self._frame:
                 self.perception.observe(self._frame)
             self._labels.begin_building()

@@ -72,8 +72,7 @@ class LabelDesk:
         node = self._node
         while node.wait_until(lambda: self._changes > self._refined):
             changes = self._changes
-            with node.timed("refine"):
-                node.perception.refine()
+            node.compute_timed("refine", node.perception.refine)
             self._publish()
             self._refined = changes
             node.notify()
@@ -91,7 +90,7 @@ class LabelDesk:
             classes=messages.classes_message(perception.classes),
         )
         if node.config.labelled_by_person:
-            asked.guess = messages.labels_message(perception.segment(frame), time_ns)
+            asked.guess = messages.labels_message(node.segment(frame), time_ns)
         self._requests.publish(asked)
         if not node.config.labelled_by_person:
             # A new building, as after load_model, drops the frame, which then gets no answer.
@@ -109,7 +108,7 @@ class LabelDesk:
             self._note_answer(label_id)
         if request.predict:
             self.wait_until_refined()
-            response.prediction = messages.labels_message(perception.segment(frame), frame.stamp_ns)
+            response.prediction = messages.labels_message(node.segment(frame), frame.stamp_ns)
         response.classes = messages.classes_message(perception.classes)
 
     def _delete(self, request: Any, response: Any) -> None:
