@@ -8,12 +8,14 @@ INSTALLED := $(VENV)/.installed
 setup: $(INSTALLED)
 
 # With a sourced ROS 2, the environment has to see ROS's own Python packages.
+# An old pip, such as Python 3.10's, discards some wheels of PyTorch's index over their spelling.
 $(INSTALLED): pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10))' \
 		|| { echo "Python 3.10 or newer is needed: make PYTHON=/path/to/python3"; exit 1; }
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null \
 		|| { echo "Python's venv module is missing: sudo apt install python3-venv"; exit 1; }
 	test -x $(PY) || $(PYTHON) -m venv $(if $(ROS_DISTRO),--system-site-packages) $(VENV)
+	$(if $(TORCH_INDEX),$(PY) -m pip install --quiet --upgrade pip)
 	$(if $(TORCH_INDEX),$(PY) -m pip install torch torchvision --index-url $(TORCH_INDEX))
 	$(PY) -m pip install --quiet --editable '.[dev,ray]'
 	touch $@
