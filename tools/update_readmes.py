@@ -17,7 +17,8 @@ from rclpy.qos import DurabilityPolicy
 
 from ell_bringup.robot_stack import ROBOT_BRIDGE
 from ell_bringup.sim_stack import SIM_BRIDGE
-from ell_bringup.stack import ANNOTATOR, STAGES, NodeSpec, local_discovery
+from ell_bringup.stack import ANNOTATOR, STAGES, NodeSpec
+from ell_ros.isolation import local_discovery
 
 NODES = (SIM_BRIDGE, ROBOT_BRIDGE, *STAGES, ANNOTATOR)
 OF_EVERY_NODE = ("rcl_interfaces", "type_description_interfaces")

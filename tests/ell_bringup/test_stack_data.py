@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from ell_bringup.sim_stack import RECIPE
-from ell_bringup.stack import ArgumentError, local_discovery
+from ell_bringup.stack import ArgumentError
 from ell_core.errors import ConfigError
 from ell_experiments.config import RunConfig
 from ell_ros.agreement import check_settings
@@ -63,7 +63,7 @@ def test_discovery_is_local_unless_the_user_says_otherwise(monkeypatch):
         monkeypatch.delenv(name, raising=False)
     assert RECIPE.stack({}).environment == {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
     monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "SUBNET")
-    assert local_discovery() == {}
+    assert RECIPE.stack({}).environment == {}
 
 
 def imports_of(package):

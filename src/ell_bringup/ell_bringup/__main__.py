@@ -17,10 +17,9 @@ from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 
-from ell_bringup.stack import ArgumentError, Recipe, Stack, take_flag
+from ell_bringup.stack import CLOSING_S, ArgumentError, Recipe, Stack, take_flag
 
 RECIPES = {"sim_lifelong": "ell_bringup.sim_stack", "robot": "ell_bringup.robot_stack"}
-CLOSING_S = 30.0
 _POLL_S = 0.05
 
 

@@ -9,12 +9,10 @@ from ament_index_python.packages import get_packages_with_prefixes
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
-from ell_bringup.stack import Recipe, Stack, take_flag
+from ell_bringup.stack import CLOSING_S, Recipe, Stack, take_flag
 from launch import LaunchContext, LaunchDescription
 
 RVIZ_CONFIG = Path(__file__).with_name("config") / "ell.rviz"
-CLOSING_S = "30"
-"""How long a node gets to save its work, before launch terminates it."""
 
 
 def describe(recipe: Recipe) -> LaunchDescription:
@@ -40,7 +38,7 @@ def _actions(stack: Stack) -> list[Any]:
             ros_arguments=stack.ros_arguments(),
             additional_env=dict(stack.environment),
             output="screen",
-            sigterm_timeout=CLOSING_S,
+            sigterm_timeout=str(CLOSING_S),
             on_exit=_end_launch,
         )
         for node in stack.nodes

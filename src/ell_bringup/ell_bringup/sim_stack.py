@@ -12,11 +12,11 @@ from ell_bringup.stack import (
     NodeSpec,
     Recipe,
     Stack,
-    local_discovery,
     read_params,
     take_flag,
     take_params_files,
 )
+from ell_ros.isolation import local_discovery
 
 SIM_BRIDGE = NodeSpec("ell_sim_bridge", "sim_bridge", "SimBridgeNode")
 

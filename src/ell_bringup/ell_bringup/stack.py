@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +14,8 @@ from typing import Any
 import yaml
 
 MAX_PARAMS_BYTES = 2**20
+CLOSING_S = 30
+"""How long a node gets to save its work and exit, before it is ended by force."""
 
 
 @dataclass(frozen=True)
@@ -142,12 +143,3 @@ def _sections(tree: Any, names: tuple[str, ...]) -> Iterator[tuple[str, dict[str
             yield "/".join(names), branch
         else:
             yield from _sections(branch, (*names, str(key)))
-
-
-def local_discovery() -> dict[str, str]:
-    """Variables that keep DDS on this machine, unless the user has said how far it should go."""
-    if {"ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_LOCALHOST_ONLY"} & os.environ.keys():
-        return {}
-    if os.environ.get("ROS_DISTRO") == "humble":
-        return {"ROS_LOCALHOST_ONLY": "1"}
-    return {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}

@@ -28,7 +28,7 @@ class NoAnswerError(EllError):
 
 
 class Services:
-    """Offers a node's services, from its `__init__`. Each call runs on a thread, so topics flow meanwhile."""
+    """Offers services, in a node's `__init__`. Each call has a thread, so topics flow meanwhile."""
 
     def __init__(self, node: StackNode[Any]) -> None:
         self._node = node

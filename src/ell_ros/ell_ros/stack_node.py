@@ -100,7 +100,7 @@ class StackNode(Node, Generic[C]):
         self.listener.add_subscription(kind, topic, store, profile)
 
     def notify(self) -> None:
-        """Wake those in `wait_until` whose wait is over. To wake the rest costs more than to ask."""
+        """Wake those in `wait_until` whose wait is over. Asking costs less than waking them all."""
         with self._waiters_lock:
             for waiter, is_over in self._waiters.items():
                 if is_over():

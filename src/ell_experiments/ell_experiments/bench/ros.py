@@ -17,6 +17,8 @@ from pydantic import Field
 
 from ell_core.errors import EllError
 from ell_experiments.bench.measure import Measurement, SuiteSettings
+from ell_policy.config import AgentConfig
+from ell_ros.isolation import local_discovery
 
 NAMESPACE = f"bench_{os.getpid()}"
 HOSTS = ("ell run", "nodes, six processes", "nodes, one process")
@@ -26,8 +28,8 @@ QUICK = {"backbone": "resnet18", "image_width": "64", "image_height": "64", "ste
 class Settings(SuiteSettings):
     """Settings of the ROS benchmark."""
 
-    agent: str = "uniform"
-    """The agent. One that reads the segmentation makes every step slower, and the ratio better."""
+    agent: str = AgentConfig().agent
+    """The agent. With uniform, which reads no segmentation, message passing weighs more."""
     learner: str = "fast"
     """The learner. With none, the time is nearly all message passing."""
     repeats: int = Field(1, ge=0)
@@ -38,7 +40,7 @@ def run(settings: Settings) -> Iterator[Measurement]:
     if not (find_spec("rclpy") and find_spec("ell_interfaces")):
         print("skipped: ROS is missing. Use `make ros`, then tools/with_ros.sh", file=sys.stderr)
         return
-    os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    os.environ.update(local_discovery())
     common = {
         "agent": settings.agent,
         "learner": settings.learner,
