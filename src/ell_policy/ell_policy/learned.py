@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
+import torch
+from threadpoolctl import ThreadpoolController
 
 from ell_core.actions import Action
 from ell_policy.agent import Agent, Observation
@@ -20,7 +24,12 @@ class Learned(Agent):
 
     def __init__(self, config: AgentConfig) -> None:
         super().__init__(config)
-        self._network = read_policy(config.policy or BUNDLED)
+        # More threads gain nothing here, and in a node they would slow perception's. Unlike
+        # torch.set_num_threads, this limit binds the calling thread alone.
+        torch.get_num_threads()  # torch sets a thread's count on first use, over any limit
+        self._one_thread = partial(ThreadpoolController().select(user_api="openmp").limit, limits=1)
+        with self._one_thread():
+            self._network = read_policy(config.policy or BUNDLED)
         self.follows_planner = not self._network.design.steers
         self._stand_in = Uncertainty(config)
         self.reset(config.seed)
@@ -35,7 +44,8 @@ class Learned(Agent):
         if self.follows_planner and observation.labels_used == self.config.max_annotations:
             return observation.plan.follow  # nothing is left to decide, so no network need run
         state = self._senses.read(observation, can_ask)
-        chances, _, self._memory = self._network.step(state, self._memory)
+        with self._one_thread():
+            chances, _, self._memory = self._network.step(state, self._memory)
         if self.follows_planner and _is_beyond_training(observation):
             return self._stand_in.choose(observation, can_ask)
         # A policy that steers draws its action, as in the paper: its likeliest can loop for ever.
