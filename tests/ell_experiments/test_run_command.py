@@ -124,6 +124,13 @@ def test_ctrl_c_leaves_the_map_the_labels_and_the_model(tmp_path):
     assert len(model.label_ids()) == len(FrameFolder(folder / "annotations")) >= 2
 
 
+def test_help_on_labels_lists_both_of_its_commands(capsys):
+    assert ell("labels", "--help") == 0
+    assert {"export", "import"} == set(
+        re.findall(r"^  labels (\w+)", capsys.readouterr().out, re.M)
+    )
+
+
 def test_help_imports_nothing_heavy():
     script = (
         "import sys\nfrom ell_experiments.cli import COMMANDS, main\n"

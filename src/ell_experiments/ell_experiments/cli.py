@@ -68,7 +68,7 @@ def _explained(error: Exception) -> str:
 def _dispatch(words: list[str]) -> None:
     length = 2 if " ".join(words[:2]) in COMMANDS else 1
     name, arguments = " ".join(words[:length]), words[length:]
-    if name in ("", "-h", "--help"):
+    if name in ("", "-h", "--help") or words in (["labels", "-h"], ["labels", "--help"]):
         print(_usage())
     elif name == "--version":
         from importlib.metadata import version
