@@ -18,6 +18,7 @@ from ell_interfaces.msg import Episode, NodeStatus
 from rclpy.node import Node
 from rclpy.publisher import Publisher, PublisherEventCallbacks
 from rclpy.qos import QoSProfile
+from rclpy.subscription import SubscriptionEventCallbacks
 from std_msgs.msg import String
 
 from ell_ros import qos
@@ -98,6 +99,18 @@ class StackNode(Node, Generic[C]):
     ) -> None:
         """For `__init__` only. `store` must be quick, and is followed by `notify`."""
         self.listener.add_subscription(kind, topic, store, profile)
+
+    def subscribe(
+        self, kind: type, topic: str, store: Callable[[Any], object], profile: QoSProfile
+    ) -> None:
+        """A dearer `listen`, on the executor's thread, for a topic that is found later."""
+
+        def callback(message: Any) -> None:
+            store(message)
+            self.notify()
+
+        events = SubscriptionEventCallbacks(use_default_callbacks=False)
+        self.create_subscription(kind, topic, callback, profile, event_callbacks=events)
 
     def notify(self) -> None:
         """Wake those in `wait_until` whose wait is over. Asking costs less than waking them all."""
