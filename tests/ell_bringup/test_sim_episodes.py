@@ -2,6 +2,7 @@
 
 import json
 import signal
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,8 +19,10 @@ from ell_interfaces.srv import GetPercept, UsePath
 
 from ell_bringup.sim_stack import RECIPE
 from ell_core.map_files import read_map
+from ell_experiments.bookkeeper import Bookkeeper
 from ell_experiments.config import RunConfig
 from ell_experiments.runner import run
+from ell_perception.fast.learner import FastLearner
 from ell_perception.perception import Perception
 from ell_sim_bridge.node import SimBridgeNode
 from support.commands import episodes
@@ -84,6 +87,24 @@ def test_the_oracle_asks_as_it_does_in_process_with_noise_on(scene, tmp_path):
     settings = {"scene": scene, "agent": "oracle", "oracle_threshold": 0.97, "noise": True}
     assert run_here(out=out, steps=15, **settings, **CHEAP) == []
     assert episodes(out)[0]["annotations"] > 1
+    assert_same_run(out, tmp_path / "again")
+
+
+def test_a_slow_scoring_never_sees_the_next_label_and_torch_keeps_to_one_thread(
+    scene, tmp_path, monkeypatch
+):
+    out, score, threads = tmp_path / "ros", Bookkeeper.score, set()
+
+    def on_record(method):
+        return lambda *arguments: threads.add(threading.get_ident()) or method(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Bookkeeper, "score", lambda keeper: time.sleep(0.4) or score(keeper))
+        for name in ("encode", "predict", "fit"):
+            patch.setattr(FastLearner, name, on_record(getattr(FastLearner, name)))
+        assert run_here(out=out, scene=scene, agent="uniform", every=3, steps=9, **CHEAP) == []
+    assert episodes(out)[0]["annotations"] == 3
+    assert len(threads) == 1
     assert_same_run(out, tmp_path / "again")
 
 

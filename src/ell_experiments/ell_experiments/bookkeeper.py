@@ -46,10 +46,10 @@ class Bookkeeper:
         self._probe = perception.probe(views) if views and inputs else None
 
     def update(self) -> None:
-        if self._version != self._perception.version:
-            self._version = self._perception.version
+        if self._version != (version := self._perception.version):
             self.copy_labels()
             self.score()
+            self._version = version  # last, so that a scoring that is cut short is repeated
 
     def copy_labels(self, *, rewrite: bool = False) -> None:
         """With `rewrite`, also those that the log has, which may have been edited since."""

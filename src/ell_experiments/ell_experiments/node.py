@@ -135,10 +135,10 @@ class RecorderNode(StackNode[Settings]):
         try:
             perception.refresh()
             self._bookkeeper.copy_labels(rewrite=perception.edits > 0)
-            self._bookkeeper.update()
             cloud = perception.semantic_cloud()
+            self._bookkeeper.update()
         except (NoAnswerError, LabelError) as error:
-            self.get_logger().warning(f"semantic.ply is empty, since {error}")
+            self.get_logger().warning(f"semantic.ply or the last score is missing, since {error}")
         seconds: Counter[str] = Counter()
         for status in self.statuses.values():
             seconds.update(json.loads(status.stage_seconds_json))

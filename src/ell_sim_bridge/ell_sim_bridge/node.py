@@ -35,7 +35,8 @@ from ell_sim_bridge.world import World
 SIDE_STAGES = ("perception", "recorder")
 """They take every step, but an action need not depend on them, so the bridge waits for them."""
 REMEMBERED_FRAMES = 64
-"""A label request may be for a frame that the robot has left."""
+"""A label request may be for a frame that the robot has left. The recorder may fall as many steps
+behind, which is fewer than its queue of plans holds."""
 
 
 class Settings(WorldConfig, SeedConfig, BridgeConfig):
@@ -99,13 +100,14 @@ class SimBridgeNode(StackNode[Settings]):
             self.wait_until(self._can_go_on)
             action = self._action
             if action is None or self._state == "stopped" or action.end_reason:
-                self.wait_until(self._side_stages_are_done)
+                self._wait_for_stages(self._stamp_ns, *SIDE_STAGES)
                 return EndReason(
                     action.end_reason if action and action.end_reason else "interrupted"
                 )
             with self._world_lock, self.timed("world"):
                 frame, result = world.step(Action(action.action))
-            self.wait_until(self._side_stages_are_done)
+            self._wait_for_stages(self._stamp_ns, "perception")
+            self._wait_for_stages(self._true_bases[0][0], "recorder")
 
     def _publish(self, frame: Frame, result: ActionResult | None, true_base: Pose) -> None:
         self._stamp_ns = max(self.get_clock().now().nanoseconds, self._stamp_ns + 1)
@@ -128,8 +130,9 @@ class SimBridgeNode(StackNode[Settings]):
     def _can_go_on(self) -> bool:
         return self._state == "stopped" or (self._state == "running" and self._action is not None)
 
-    def _side_stages_are_done(self) -> bool:
-        return all(done_ns >= self._stamp_ns for done_ns in self._done_ns.values())
+    def _wait_for_stages(self, time_ns: int, *names: str) -> None:
+        """Until those of them that run have dealt with the step of this stamp."""
+        self.wait_until(lambda: all(self._done_ns.get(n, time_ns) >= time_ns for n in names))
 
     def _store_action(self, action: msg.Action) -> None:
         if stamp_of(action) == self._stamp_ns:
@@ -154,6 +157,8 @@ class SimBridgeNode(StackNode[Settings]):
     def _answer_requests(self) -> None:
         while self.wait_until(lambda: self._requests):
             request = self._requests.popleft()
+            # The recorder scores a label beside the steps that follow, and before the next label.
+            self._wait_for_stages(stamp_of(request.frame.view), "recorder")
             try:
                 self._submit(label_id=request.label_id, **self._labels_at(request.frame.view))
             except LabelError:  # the view shows none of the classes that the model learns
