@@ -60,6 +60,7 @@ class PerceptionNode(StackNode[Settings]):
         self._frame_lock = threading.RLock()
         """Keeps a loaded model or a map correction from coming between a frame and its use."""
         self._observed_ns = -1
+        self._percept_was_read = False
         self._observed_s = self._cloud_s = 0.0
         self._probe: Probe | None = None
         self._torch_thread = ThreadPoolExecutor(1)
@@ -138,6 +139,10 @@ class PerceptionNode(StackNode[Settings]):
             self.perception.observe(frame)
         self._frame, self._observed_ns, self._observed_s = frame, time_ns, time.monotonic()
         self.notify()
+        if self._percept_was_read and not self.config.labelled_by_person:
+            # The policy will most likely ask again, so start while the mapper and planner work.
+            self._torch_thread.submit(self.timed("perception")(self.perception.percept))
+        self._percept_was_read = False
         self._show(frame, time_ns)
         if self.config.lockstep:
             self._step_done.publish(messages.header(time_ns, self.get_name()))
@@ -217,6 +222,7 @@ class PerceptionNode(StackNode[Settings]):
     def _give_percept(self, request: Any, response: Any) -> None:
         with self.current_frame(request.not_before) as (_, time_ns):
             percept = self._percept()
+        self._percept_was_read = True
         response.segmentation = messages.labels_message(percept.segmentation, time_ns)
         response.propagated = messages.labels_message(percept.propagated, time_ns)
         response.uncertainty = messages.image_message(percept.uncertainty, "32FC1", time_ns)
