@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ell_core.errors import ConfigError, EllError
+from ell_core.threads import limit_spinning
 
 
 class Command(NamedTuple):
@@ -47,6 +48,7 @@ _EXIT_BAD_INPUT, _EXIT_INTERRUPTED = 2, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    limit_spinning()
     try:
         _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except (EllError, OSError) as error:

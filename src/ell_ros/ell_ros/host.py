@@ -19,6 +19,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from ell_core.errors import EllError
+from ell_core.threads import limit_spinning
 from ell_ros.stack_node import StackNode
 
 CLOSING_S = 25.0
@@ -40,6 +41,7 @@ def init_ros() -> None:
 
 def main(*factories: NodeFactory) -> NoReturn:
     """A node's entry point. Exits with 0 at the run's end or on Ctrl-C, and with 1 on a failure."""
+    limit_spinning()
     signalled: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
