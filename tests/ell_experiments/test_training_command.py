@@ -1,10 +1,10 @@
-import math
 import shutil
 import subprocess
 import time
 
 import numpy as np
 import pytest
+import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from ell_core.actions import Action
@@ -12,8 +12,10 @@ from ell_core.tensor_files import read_header, read_tensors
 from ell_experiments.training import imitation
 from ell_experiments.training.checkpoint import sole_use
 from ell_experiments.training.config import TrainConfig
+from ell_experiments.training.player import Episode
 from ell_policy.network import PolicyNetwork
-from ell_policy.policy_files import read_policy, write_policy
+from ell_policy.policy_files import read_policy
+from ell_policy.summary import CHANNELS, GRID_CELLS, SUMMARY_SIZE, Cells
 from support.commands import ELL, ell, episodes, refusal
 from support.policies import random_policy
 from support.scene_files import write_glb, write_mp3d
@@ -34,7 +36,6 @@ def trained(scene, tmp_path_factory):
     """The default recipe in miniature: the folder, and the command without it."""
     words = ["train", "--scene", scene, "--val-scene", scene, *SMALL, *NINE_LAYERS, "--workers", 1]
     words += ["--steps", 20, "--rollout-steps", 20, "--imitation-steps", 40, "--ppo-steps", 20]
-    words += ["--no-calibrate"]
     out = tmp_path_factory.mktemp("training")
     assert ell(*words, "--out", out) == 0
     return out, words
@@ -59,15 +60,24 @@ def test_it_logs_and_leaves_a_policy_that_runs(trained, scene, tmp_path):
     assert episodes(tmp_path)[0]["annotations"] == 3
 
 
-def test_calibration_curbs_a_policy_that_asks_too_often(scene, tmp_path):
-    words = ["train", "--scene", scene, "--val-scene", scene, *SMALL, "--steps", 4, "--workers", 1]
-    network = PolicyNetwork(TrainConfig().design)
-    network.action_head.bias.data[Action.ANNOTATE] = math.log(150)  # every view is worth 1.5
-    write_policy(tmp_path / "eager.safetensors", network)
-    words += ["--policy", tmp_path / "eager.safetensors", "--label-price", 1]
-    assert ell(*words, "--imitation-steps", 0, "--ppo-steps", 4, "--out", tmp_path / "out") == 0
-    worth = read_policy(tmp_path / "out").action_head.bias[Action.ANNOTATE].exp().item()
-    assert worth == pytest.approx(75, rel=0.01)
+def test_imitation_teaches_the_appraiser_where_the_stake_is(tmp_path):
+    rng, network = np.random.default_rng(0), PolicyNetwork(TrainConfig().design)
+    cells = np.zeros((600, CHANNELS, GRID_CELLS, GRID_CELLS), np.float16)
+    doubtful = rng.random(cells[:, 0].shape) < rng.random((600, 1, 1)) / 4
+    cells[:, Cells._fields.index("uncertainty")] = 2 * doubtful
+    stakes = np.float16(doubtful * 0.02)
+    widths = {"goal": (2,), "summary": (SUMMARY_SIZE,), "miou": (1,), "memory": (), "value": ()}
+    steps = {key: np.zeros((600, *width), np.float32) for key, width in widths.items()}
+    steps |= {"reward": steps["value"], "action": steps["value"], "allowed": np.ones((600, 4))}
+    steps |= {"cells": cells, "stakes": stakes, "worth": stakes.sum((1, 2), "f4") * 0.005}
+    learner = imitation.Imitation(network, TrainConfig(), tmp_path, 0)
+    learner.update([Episode(steps, 0, True, {})], rng)
+    states = {key: torch.tensor(steps[key][None, :50]) for key in ("cells", "summary", "goal")}
+    with torch.no_grad():
+        guessed = network.appraiser.log_stakes(states["cells"][0]).exp()
+        _, log_worth = network.outputs(network(states, network.blank_memory())[0])
+    assert guessed[doubtful[:50]].mean() > 20 * guessed[~doubtful[:50]].mean()
+    assert 0.01 * log_worth.exp().ravel().numpy() == pytest.approx(steps["worth"][:50], abs=0.002)
 
 
 def test_ppo_alone_raises_the_return_from_a_random_start(scene, tmp_path):

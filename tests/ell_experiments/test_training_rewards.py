@@ -6,6 +6,7 @@ import pytest
 from ell_core.actions import Action
 from ell_core.classes import MPCAT40
 from ell_core.config import RobotConfig
+from ell_core.frame import resize_nearest
 from ell_core.grid import OCCUPIED, OccupancyGrid
 from ell_core.pose import Pose
 from ell_experiments.training.player import Episode
@@ -81,9 +82,11 @@ def test_the_teacher_values_the_best_view_of_a_mistake_until_it_is_labelled():
     for _ in range(6):  # turning until the sofa is straight ahead
         teacher.see(frame)
         frame, _ = world.step(Action.RIGHT)
-    teacher.see(frame)
+    stakes = teacher.see(frame)
+    on_sofa = resize_nearest(world.truth().labels, *stakes.shape) == sofa
+    assert stakes[on_sofa].sum() > 0.8 * stakes.sum() > 0
     teacher.labelled(guesses, MPCAT40)
-    teacher.see(frame)
+    assert not teacher.see(frame).any()
     out_of_view, *_, half_in_view, _, _, in_full_view, labelled = teacher.worths()
     assert out_of_view == pytest.approx(0, abs=1e-6) == labelled
     assert 0 < half_in_view < 0.7 * in_full_view

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from ell_core.actions import Action
+from ell_core.classes import MPCAT40
 from ell_core.errors import InputError
 from ell_core.frame import Frame
 from ell_core.pose import Pose
@@ -16,7 +17,8 @@ from ell_policy.network import PolicyNetwork
 from ell_policy.policy_files import BUNDLED
 from ell_policy.pricing import Purse
 from ell_policy.senses import Senses
-from ell_policy.summary import SUMMARY_SIZE, Summariser
+from ell_policy.sightings import Sightings
+from ell_policy.summary import CHANNELS, GRID_CELLS, SUMMARY_SIZE, Cells, Summariser
 from support.policies import observation_of, random_policy
 from support.worlds import box_world, flat
 
@@ -108,12 +110,45 @@ def test_the_summary_ignores_image_size_and_class_ids(views):
     def summaries(views, first_id):
         summariser = Summariser()
         seen = (observation_of(v.frame, v.labels + np.int16(first_id), 0.3, 1) for v in views)
-        return np.array([summariser.summarise(observation) for observation in seen])
+        return np.array([np.append(*summariser.summarise(observation)) for observation in seen])
 
     small = summaries(views, 0)
-    assert small.shape == (24, SUMMARY_SIZE)
+    assert small.shape == (24, CHANNELS * GRID_CELLS**2 + SUMMARY_SIZE)
     assert summaries(views, 200) == pytest.approx(small)
     assert np.abs(summaries(turn_on_the_spot(256, 192), 0) - small).mean() < 0.05
+
+
+def test_a_label_marks_the_guess_before_it_unless_it_has_yet_to_come(views):
+    frame, truth = views[0].frame, views[0].labels
+    guess = np.full_like(truth, MPCAT40.id_of("sofa"))
+
+    def error_of_sofas(label, novelty):
+        summariser, before = Summariser(), observation_of(frame, guess, 0.5, 1)
+        summariser.summarise(before)
+        percept = replace(before.percept(), propagated=label, novelty=novelty)
+        cells, _ = summariser.summarise(replace(before, labels_used=1, percept=lambda: percept))
+        return Cells(*cells).class_error.mean()
+
+    assert error_of_sofas(guess, 0) < error_of_sofas(truth, 1) < error_of_sofas(truth, 0)
+    assert error_of_sofas(truth, 1) == error_of_sofas(guess, 1)
+
+
+def test_a_late_label_counts_as_given_but_marks_no_guess_of_another_view(views):
+    summariser, truth = Summariser(), views[2].labels
+    for step, novelty in enumerate((1, 1, 0.3)):
+        seen = observation_of(views[step].frame, truth, 0.5, novelty, labels_used=min(step, 1))
+        percept = replace(seen.percept(), propagated=truth)
+        cells = Cells(*summariser.summarise(replace(seen, percept=lambda p=percept: p))[0])
+        assert (cells.class_labelled.max() > 0) == (step == 2)
+        assert np.ptp(cells.class_error) == 0
+
+
+def test_flicker_is_the_share_of_a_surfaces_views_in_which_its_guess_changed():
+    sightings = Sightings()
+    points_m = np.array([[[0.0, 0, 0], [-3, 2, 1], [np.nan] * 3]])
+    for guess in ([1, 1, 1], [1, 2, 2], [1, 1, 1]):
+        flicker, count = sightings.add(points_m, np.int16([guess]))
+    assert flicker.tolist() == [[0, 0.5, 0]] and count.tolist() == [[2, 2, 0]]
 
 
 def test_a_tight_budget_raises_the_price_until_waiting_has_not_paid(views):

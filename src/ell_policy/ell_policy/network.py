@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from ell_core.actions import Action
+from ell_policy.appraiser import APPRAISAL_SIZE, Appraiser
 from ell_policy.config import PAPER_PRICE
 from ell_policy.design import PolicyDesign
 from ell_policy.senses import MAX_DEPTH_M, State
@@ -38,8 +39,11 @@ class PolicyNetwork(nn.Module):
             self.image_branch = _image_branch()
             width += IMAGE_FEATURES
         if design.sees_summary:
-            self.summary_branch = _layers(SUMMARY_SIZE, SUMMARY_FEATURES, SUMMARY_FEATURES)
-            width, bypass = width + SUMMARY_FEATURES, SUMMARY_FEATURES
+            self.appraiser = Appraiser()
+            inputs = SUMMARY_SIZE + APPRAISAL_SIZE
+            self.summary_branch = _layers(inputs, SUMMARY_FEATURES, SUMMARY_FEATURES)
+            bypass = SUMMARY_FEATURES + 1
+            width += bypass
         self.lstm = nn.LSTM(width, design.memory_size, batch_first=True)
         self.action_head = nn.Linear(design.memory_size + bypass, len(Action))
         self.value_head = nn.Linear(design.memory_size + bypass, 2)
@@ -57,19 +61,24 @@ class PolicyNetwork(nn.Module):
         branches = [self.goal_branch(states["goal"])]
         if self.design.sees_images:
             branches.append(self._see(states))
-        bypass = [self.summary_branch(states["summary"])] if self.design.sees_summary else []
+        bypass = self._weigh(states) if self.design.sees_summary else []
         before = memory.transpose(0, 1).contiguous().split(1)
         hidden, after = self.lstm(torch.cat([*branches, *bypass], -1), before)
         return torch.cat([hidden, *bypass], -1), torch.cat(after).transpose(0, 1)
 
+    def outputs(self, features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The moves' logits, and the log of the view's worth in the paper's prices.
+
+        Where there is an appraiser, the head only says what share of its estimate to go by.
+        """
+        moves, worth = self.action_head(features).split([Action.ANNOTATE, 1], -1)
+        return moves, worth + features[..., -1:] if self.design.sees_summary else worth
+
     def logits(
         self, features: torch.Tensor, price: torch.Tensor, allowed: torch.Tensor
     ) -> torch.Tensor:
-        """The head's last output is read as the log of the view's worth, in the paper's prices.
-
-        So every policy asks less as the price rises, whatever price it was trained at.
-        """
-        moves, worth = self.action_head(features).split([Action.ANNOTATE, 1], -1)
+        """Every policy asks less as the price rises, whatever price it was trained at."""
+        moves, worth = self.outputs(features)
         ask = self.design.ask_sharpness * (worth - torch.log(price / PAPER_PRICE))
         logits = torch.cat([moves if self.design.steers else torch.zeros_like(moves), ask], -1)
         return logits.masked_fill(allowed == 0, FORBIDDEN)
@@ -88,6 +97,15 @@ class PolicyNetwork(nn.Module):
         features, memory = self(states, memory)
         logits = self.logits(features, states["price"], states["allowed"])
         return logits[0, 0].double().softmax(0).numpy(), features[0, 0], memory
+
+    def _weigh(self, states: Tensors) -> list[torch.Tensor]:
+        """A state may bring its `appraisal` in place of its cells, if that is already known."""
+        summary, appraisal = states["summary"], states.get("appraisal", None)
+        if appraisal is None:
+            appraisal = self.appraiser(states["cells"].flatten(0, 1)).unflatten(
+                0, summary.shape[:2]
+            )
+        return [self.summary_branch(torch.cat([summary, appraisal], -1)), appraisal[..., -1:]]
 
     def _see(self, states: Tensors) -> torch.Tensor:
         colours = [states[key] / 255 for key in ("image", "segmentation", "propagated")]

@@ -23,7 +23,7 @@ State = dict[str, np.ndarray]
 - `image`, `segmentation`, `propagated`: (127, 127, 3) uint8; masks in their classes' colours.
 - `depth`: (127, 127) float32 metres, 0 where unknown.
 - `goal`: the local goal's distance in metres and its bearing in radians.
-- `summary`: see `ell_policy.summary`.
+- `cells`, `summary`: see `ell_policy.summary`.
 - `price`: (1,) the price of a label now.
 - `allowed`: (4,) int8, 1 for each action that may be taken.
 """
@@ -49,7 +49,7 @@ class Senses:
         if design.sees_images:
             state |= _images(observation)
         if design.sees_summary:
-            state["summary"] = self._summariser.summarise(observation)
+            state["cells"], state["summary"] = self._summariser.summarise(observation)
         return state
 
 

@@ -1,111 +1,172 @@
-"""A step summed up in a few numbers that mean the same for any camera, learner and class list.
+"""A step summed up in numbers that mean the same for any camera, learner and class list.
 
-Most are the means of a map of doubt, weighted by a map of what matters: mIoU counts a chair as
-much as a wall, so a label is worth most where rare classes are unlabelled and uncertain.
+The view becomes a coarse grid of cells. Each says how much unlabelled surface it shows, how
+doubtful the guess for it is, and how that guess's class has fared in this building.
 """
 
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ell_core.actions import Action
 from ell_core.frame import Frame, resize_nearest
+from ell_core.pose import Pose, wrap_angle
 from ell_policy.agent import Observation
+from ell_policy.sightings import Sightings
 
-SUMMARY_SIZE = 55
+GRID_CELLS = 24
+SUMMARY_SIZE = 8
 SUMMARY_LIMIT = 5.0
-GRID_PX = 48
-VOXEL_M = 0.25
-"""Coarse enough that the grid leaves no holes in a surface 5 m away."""
-FAR_M, NEAR_M, UNKNOWN_DEPTH_M = 5.0, 1.8, 2.0
-FURNITURE_M = (0.12, 1.2)
-RARE_SHARE = 0.02
-"""A class with this share of all that was seen has half the weight of a new one."""
-KNOWN_SHARE = 0.002
-_ACROSS = np.tile(np.linspace(-1, 1, GRID_PX, dtype=np.float32), (GRID_PX, 1))
-_RIM = np.maximum(np.abs(_ACROSS), np.abs(_ACROSS.T)) > 0.75
+FAR_M, UNKNOWN_DEPTH_M = 5.0, 2.0
+COVERED_FROM = 0.4
+"""Noisy depth misses many voxels of a labelled surface, so this share of hits counts as all."""
+PRIOR_VIEWS, PRIOR_ERROR = 0.02, 0.2
+"""A class's error rate starts at the second, with the weight of the first, in whole views."""
+STILL_M, STILL_RAD = 0.03, 0.02
+_SIDE_PX = 2 * GRID_CELLS
+_ACROSS = np.tile(np.linspace(-1, 1, _SIDE_PX, dtype=np.float32), (_SIDE_PX, 1))
+_IDS = 257
+"""Tables by class id have a last entry that serves `UNLABELLED`."""
+
+
+class Cells(NamedTuple):
+    """The channels of the grid, each mostly between -2 and 2."""
+
+    log_new_area: np.ndarray
+    """Depth squared where no label has shown the surface, since a far pixel shows more of it."""
+    log_depth: np.ndarray
+    trailing: np.ndarray
+    """1 at the edge that the follower's next turn carries out of view, -1 at the other one."""
+    goal_distance: np.ndarray
+    """From the surface to the end of the planned path."""
+    uncovered: np.ndarray
+    uncertainty: np.ndarray
+    log_uncertainty: np.ndarray
+    height: np.ndarray
+    upright: np.ndarray
+    slant: np.ndarray
+    detail: np.ndarray
+    border: np.ndarray
+    """Between guessed classes."""
+    class_share: np.ndarray
+    """Of all that was seen. mIoU counts a chair as much as a wall, so rare classes matter most."""
+    class_labelled: np.ndarray
+    class_error: np.ndarray
+    flicker: np.ndarray
+    """How often the guess for the surface has changed from one view of it to the next."""
+    sightings: np.ndarray
+
+
+CHANNELS = len(Cells._fields)
+
+
+class _View(NamedTuple):
+    guess: np.ndarray
+    uncertainty: np.ndarray
+    uncovered: np.ndarray
+    novelty: float
+    base: Pose
 
 
 class Summariser:
-    """Follows one episode, and is called on each of its steps."""
+    """Follows one episode, and is called on each of its steps.
+
+    Each label marks the guesses that came just before it. So the policy learns how far to trust
+    this model in this building, from nothing but the labels that it has paid for.
+    """
 
     def __init__(self) -> None:
-        self._class_pixels = np.zeros(257)
-        self._class_labelled = np.zeros(257, bool)
-        self._labelled_voxels: set[int] = set()
-        self._voxels: list[int] = []
+        self._seen, self._labelled, self._marked, self._wrong = np.zeros((4, _IDS))
+        self._last: _View | None = None
+        self._asked: _View | None = None
+        """The view whose label has yet to show: a person takes a while."""
+        self._sightings = Sightings()
         self._labels_used = self._asked_at = 0
         self._experienced = False
-        self._level = self._peak = self._usual = 0.0
 
-    def summarise(self, observation: Observation) -> np.ndarray:
-        """(SUMMARY_SIZE,) float32, mostly between -2 and 2."""
-        frame, percept = observation.frame.resized(GRID_PX, GRID_PX), observation.percept()
-        guess, propagated, uncertainty = (
-            resize_nearest(image, GRID_PX, GRID_PX)
-            for image in (percept.segmentation, percept.propagated, percept.uncertainty)
+    def summarise(self, observation: Observation) -> tuple[np.ndarray, np.ndarray]:
+        """The (CHANNELS, GRID_CELLS, GRID_CELLS) float16 `Cells`, and (SUMMARY_SIZE,) float32."""
+        percept = observation.percept()
+        covered = _shrink(percept.covered.astype(np.float32), _SIDE_PX)
+        view = _View(
+            resize_nearest(percept.segmentation, _SIDE_PX, _SIDE_PX),
+            resize_nearest(percept.uncertainty, _SIDE_PX, _SIDE_PX),
+            (1 - covered / COVERED_FROM).clip(0),
+            percept.novelty,
+            observation.frame.base,
         )
-        points_m = frame.points_map_m()
-        unlabelled = self._unlabelled(observation, points_m)
-        if not observation.labels_used:
-            self._experienced = bool((guess >= 0).any())
-        self._class_labelled[propagated] = True
-        rarity = self._rarity(guess)
-        depth_m = bounded_depth_m(frame)
-        doubt = uncertainty * unlabelled
-        # Every edge is uncertain. An object that the model does not know is uncertain all over.
-        doubts = np.array([unlabelled, doubt, doubt**2, cv2.erode(doubt, np.ones((3, 3)))])
-        area = (depth_m / 2) ** 2
-        kinds = np.ones_like(doubt), rarity, ~self._class_labelled[guess], *_shapes(frame, points_m)
-        matters = np.array([np.ones_like(doubt), rarity * depth_m / 2, *(area * k for k in kinds)])
-        masses = doubts.reshape(len(doubts), -1) @ matters.reshape(len(matters), -1).T / doubt.size
-        new_classes = np.bincount(guess[unlabelled] + 1) > 0.005 * guess.size
-        stake = doubt * (rarity + 0.2) * area
-        parts = (
-            _log(masses.ravel()),
-            _log(np.array([uncertainty.mean(), percept.novelty])),
-            [percept.novelty, new_classes.sum() / 5, depth_m.mean() - 2, (guess < 0).mean()],
-            self._history(observation, stake),
-            _outlook(observation, stake, depth_m),
-        )
-        return np.concatenate(parts).astype(np.float32).clip(-SUMMARY_LIMIT, SUMMARY_LIMIT)
-
-    def _unlabelled(self, observation: Observation, points_m: np.ndarray) -> np.ndarray:
-        """Where no view that was asked for has shown the surface. Unknown depth is never shown."""
         if observation.labels_used != self._labels_used:
             self._labels_used, self._asked_at = observation.labels_used, observation.step
-            self._labelled_voxels.update(self._voxels)
-        known = np.isfinite(points_m[..., 2])
-        cells = np.floor(points_m[known] / VOXEL_M).astype(np.int64)
-        voxels, places = np.unique(cells @ [1 << 40, 1 << 20, 1], return_inverse=True)
-        self._voxels = voxels.tolist()
-        shown = np.zeros(known.shape, bool)
-        shown[known] = np.array([v in self._labelled_voxels for v in self._voxels], bool)[places]
-        return ~shown
+            self._asked = self._last
+        if self._asked and view.novelty <= self._asked.novelty / 2:
+            self._mark(self._asked, view, resize_nearest(percept.propagated, _SIDE_PX, _SIDE_PX))
+            self._asked = None
+        self._note(view, observation)
+        cells = np.array([_shrink(c, GRID_CELLS) for c in self._cells(view, observation)])
+        summary = np.array([*self._history(observation), *_outlook(observation)], np.float32)
+        limits = -SUMMARY_LIMIT, SUMMARY_LIMIT
+        return cells.clip(*limits).astype(np.float16), summary.clip(*limits)
 
-    def _rarity(self, guess: np.ndarray) -> np.ndarray:
-        self._class_pixels += np.bincount(guess.ravel() % 257, minlength=257)
-        shares = self._class_pixels / self._class_pixels.sum()
-        return (RARE_SHARE / (RARE_SHARE + shares))[guess]
+    def _mark(self, before: _View, now: _View, label: np.ndarray) -> None:
+        """`label` is as seen `now`, so it tests the earlier guess only if the robot stood still."""
+        turn_rad = wrap_angle(now.base.yaw_rad - before.base.yaw_rad)
+        if math.dist(now.base.xy_m, before.base.xy_m) > STILL_M or abs(turn_rad) > STILL_RAD:
+            self._labelled += _by_class(label, np.full(label.shape, before.novelty))
+            return
+        tested = before.uncovered * (label >= 0) * (before.guess >= 0)
+        wrong = tested * (before.guess != label)
+        self._labelled += _by_class(label, before.uncovered)
+        self._marked += _by_class(before.guess, tested)
+        self._wrong += _by_class(before.guess, wrong)
 
-    def _history(self, observation: Observation, stake: np.ndarray) -> list[float]:
-        """Whether the view is getting better or worse, and what the model has learned before."""
-        level, before = float(_log(stake.mean())), self._level
-        idle_steps = observation.step - self._asked_at
-        self._level, self._peak = level, max(level, self._peak - 0.02) if idle_steps > 1 else level
-        self._usual += (level - self._usual) / min(observation.step + 1, 50)
+    def _note(self, view: _View, observation: Observation) -> None:
+        self._last = view
+        self._seen += _by_class(view.guess, np.ones_like(view.uncovered))
+        if not observation.labels_used:
+            self._experienced = bool((view.guess >= 0).any())
+
+    def _cells(self, view: _View, observation: Observation) -> Cells:
+        frame, plan = observation.frame.resized(_SIDE_PX, _SIDE_PX), observation.plan
+        depth_m = np.maximum(bounded_depth_m(frame), 0.1)
+        points_m = frame.camera.apply(frame.intrinsics.unproject(depth_m))
+        normals = np.cross(*np.gradient(points_m, axis=(0, 1)))
+        areas = np.linalg.norm(normals, axis=-1) + 1e-9
+        facing_areas = depth_m**2 / (frame.intrinsics.fx * frame.intrinsics.fy)
+        goal_xy_m = plan.path_xy_m[-1] if len(plan.path_xy_m) else frame.base.xy_m
+        grey = cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2GRAY)
+        errors = (self._wrong + PRIOR_VIEWS * PRIOR_ERROR) / (self._marked + PRIOR_VIEWS)
+        flicker, sightings = self._sightings.add(frame.points_map_m(), view.guess)
+        return Cells(
+            log_new_area=np.log((view.uncovered + 0.02) * depth_m**2),
+            log_depth=np.log(depth_m / 2),
+            trailing={Action.LEFT: 1, Action.RIGHT: -1}.get(plan.follow, 0) * _ACROSS,
+            goal_distance=np.log(np.linalg.norm(points_m[..., :2] - goal_xy_m, axis=-1) / 3 + 0.3),
+            uncovered=2 * view.uncovered - 1,
+            uncertainty=3 * view.uncertainty - 1,
+            log_uncertainty=np.log(view.uncertainty + 0.01) / 1.5 + 1.5,
+            height=(points_m[..., 2] - frame.floor_z_m).clip(0, 3) * 1.5 - 1.5,
+            upright=1 - 2 * np.abs(normals[..., 2]) / areas,
+            slant=np.log((areas / facing_areas).clip(1, 10)) - 0.7,
+            detail=np.log1p(_spread(grey) / 10.0) - 1,
+            border=2.0 * (_spread(view.guess) > 0),
+            class_share=(np.log10(self._seen / self._seen.sum() + 1e-3) + 1.3)[view.guess] * 1.5,
+            class_labelled=(np.log10(self._labelled + 1e-3) + 1)[view.guess],
+            class_error=np.log(errors / PRIOR_ERROR + 0.1)[view.guess],
+            flicker=5 * flicker - 0.5,
+            sightings=np.log1p(sightings) - 1.5,
+        )
+
+    def _history(self, observation: Observation) -> list[float]:
+        """No count of steps or running total: with those, training learns its houses by heart."""
         return [
-            level,
-            4 * (level - before),
-            2 * (level - self._peak),
-            self._usual,
-            math.exp(-idle_steps / 10),
-            math.exp(-observation.labels_used / 5),
             self._experienced,
-            np.count_nonzero(self._class_pixels > KNOWN_SHARE * self._class_pixels.sum()) / 5 - 2,
+            2 * math.exp(-observation.labels_used / 5),
+            4 * observation.percept().novelty - 2,
+            math.exp(-(observation.step - self._asked_at) / 10),
         ]
 
 
@@ -114,35 +175,28 @@ def bounded_depth_m(frame: Frame) -> np.ndarray:
     return np.nan_to_num(frame.depth_m, nan=UNKNOWN_DEPTH_M).clip(0, FAR_M)
 
 
-def _log(share: np.ndarray) -> np.ndarray:
-    return np.log10(share + 1e-4) + 2
-
-
-def _shapes(frame: Frame, points_m: np.ndarray) -> tuple[np.ndarray, ...]:
-    """What looks like furniture whatever the model says: low things, their tops, and detail."""
-    height_m = points_m[..., 2] - frame.floor_z_m
-    low = (height_m > FURNITURE_M[0]) & (height_m < FURNITURE_M[1])
-    down_m = np.gradient(points_m, axis=0)
-    level = np.abs(down_m[..., 2]) < 0.5 * np.linalg.norm(down_m, axis=-1)
-    grey = cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2GRAY)
-    detail = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 30
-    return low, low & level, detail
-
-
-def _outlook(observation: Observation, stake: np.ndarray, depth_m: np.ndarray) -> list[float]:
-    """The follower's next move, and how much of what is at stake it will carry out of view."""
-    plan, shares = observation.plan, stake / (stake.sum() + 1e-6)
+def _outlook(observation: Observation) -> list[float]:
+    """Where the follower is going."""
+    plan = observation.plan
     distance_m, bearing_rad = observation.frame.base.polar(plan.local_goal_xy_m)
-    leftward = {Action.LEFT: 1, Action.RIGHT: -1}.get(plan.follow, 0)
-    forward, across = not leftward, leftward * _ACROSS
+    path_m = np.linalg.norm(np.diff(plan.path_xy_m, axis=0), axis=1).sum()
     return [
-        forward,
+        plan.follow is Action.FORWARD,
         min(distance_m, FAR_M) / 2,
         abs(bearing_rad) if distance_m else 0.0,
-        2 * (shares * across).sum(),
-        3 * shares[across > 0.67].sum(),
-        3 * shares[across < -0.67].sum(),
-        2 * forward * shares[_RIM].sum(),
-        2 * forward * shares[depth_m < NEAR_M].sum(),
-        (shares * depth_m).sum() - 2,
+        math.log1p(path_m) - 1,
     ]
+
+
+def _by_class(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The weights summed by class id, in whole views."""
+    return np.bincount(labels.ravel() % _IDS, weights.ravel(), _IDS) / labels.size
+
+
+def _shrink(image: np.ndarray, side: int) -> np.ndarray:
+    return cv2.resize(image.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
+
+
+def _spread(image: np.ndarray) -> np.ndarray:
+    """The greatest less the least value around each pixel."""
+    return cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))

@@ -13,12 +13,13 @@ from ell_experiments.training.config import TrainConfig
 from ell_experiments.training.player import Phase
 from ell_experiments.training.ppo import PPO
 from ell_experiments.training.team import open_team
+from ell_perception.config import BACKBONES
 from ell_policy.network import PolicyNetwork
 from ell_policy.policy_files import weights_of
 
 
 class Settings(SuiteSettings, WorkersConfig):
-    """An untrained policy plays, asking on about one step in twenty, and PPO learns from it."""
+    """An untrained policy plays episodes of up to 500 steps, and PPO learns from it."""
 
 
 def run(settings: Settings) -> Iterator[Measurement]:
@@ -26,8 +27,8 @@ def run(settings: Settings) -> Iterator[Measurement]:
         "scene": settings.scene or ("house:100", "house:101"),
         "workers": settings.workers,
         "ray_address": settings.ray_address,
-        "backbone": "resnet18",
-        **({"steps": 10, "workers": 1} if settings.quick else {}),
+        "steps": 500,
+        **({"steps": 10, "workers": 1, "backbone": "resnet18"} if settings.quick else {}),
     }
     cases = {
         "the default preset's policy": {},
@@ -40,7 +41,8 @@ def run(settings: Settings) -> Iterator[Measurement]:
     }
     for case, own in cases.items():
         config = TrainConfig.parse(shared | own)
-        yield from _measure(config, f"{case}; resnet18, 127x127", 2 * config.steps)
+        case += f"; {config.backbone or BACKBONES['fast'][0]}, {config.image_width} px"
+        yield from _measure(config, case, 2 * config.steps)
 
 
 def _measure(config: TrainConfig, case: str, steps: int) -> Iterator[Measurement]:

@@ -18,6 +18,9 @@ from ell_sim_bridge.config import WorldConfig
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {
+        "image_width": 256,
+        "image_height": 256,
+        "steps": 2000,
         "sees_images": False,
         "sees_summary": True,
         "steers": False,
@@ -26,24 +29,30 @@ PRESETS: dict[str, dict[str, Any]] = {
         "accuracy_reward": False,
         "exploration_weight": 0.0,
         "episodes_per_scene": 1,
-        "episodes_per_life": 3,
-        "vary_inputs": ("rgb", *["rgbd+memory"] * 3),
+        "episodes_per_life": 5,
+        "vary_inputs": (*["rgbd+memory"] * 4, "rgb"),
         "pretraining": False,
-        "imitation_steps": 20_000,
-        "ppo_steps": 8000,
-        "rollout_steps": 1600,
+        "imitation_steps": 24_000,
+        "ppo_steps": 6000,
+        "rollout_steps": 4000,
         "learning_rate": 1e-4,
         "discount": 0.98,
         "entropy_bonus": 0.0,
         "val_episodes": 4,
-        "calibrate": True,
         "validate_every": 8000,
     },
-    "paper": {"learner": "paper", "mapper": "paper", "planner": "paper"},
+    "paper": {
+        "image_width": 127,
+        "image_height": 127,
+        "steps": 500,
+        "learner": "paper",
+        "mapper": "paper",
+        "planner": "paper",
+    },
 }
 """What each changes. The defaults below are the paper's recipe."""
-_SHARED = {"scene": ("houses:train",), "image_width": 127, "image_height": 127, "steps": 500}
-_TRAINING_BACKBONES = {"paper": "nine_layer", "fast": "resnet18"}
+_SMALL_BACKBONES = {"paper": "nine_layer", "fast": "resnet18"}
+"""The paper trains its policy on a smaller segmenter than it is evaluated with."""
 
 
 class EnvironmentConfig(
@@ -112,17 +121,16 @@ class TrainConfig(EnvironmentConfig, WorkersConfig):
     """How many of them are used. With 0, the last checkpoint is the policy."""
     validate_every: int = Field(50_000, ge=1)
     """Steps of PPO between validations. Imitation and PPO also end with one."""
-    calibrate: bool = False
-    """At the end, make the policy thriftier for as long as that raises its validation score."""
 
     @model_validator(mode="before")
     @classmethod
     def _apply_preset(cls, values: dict[str, Any]) -> dict[str, Any]:
-        values = _SHARED | PRESETS.get(str(values.get("preset", "default")), {}) | values
+        preset = str(values.get("preset", "default"))
+        values = {"scene": ("houses:train",)} | PRESETS.get(preset, {}) | values
         values = {"sees_goal": values.get("steers", True), **values}
-        if values.get("model"):
+        if values.get("model") or preset != "paper":
             return values
-        return {"backbone": _TRAINING_BACKBONES.get(str(values.get("learner", "fast"))), **values}
+        return {"backbone": _SMALL_BACKBONES.get(str(values["learner"])), **values}
 
     @model_validator(mode="after")
     def _has_something_to_learn(self) -> TrainConfig:

@@ -34,7 +34,7 @@ from ell_perception.perception import Perception
 from ell_policy.agent import can_annotate
 from ell_policy.design import PolicyDesign
 from ell_policy.senses import IMAGE_PX, MAX_DEPTH_M, MAX_GOAL_M, Senses, State
-from ell_policy.summary import SUMMARY_LIMIT, SUMMARY_SIZE
+from ell_policy.summary import CHANNELS, GRID_CELLS, SUMMARY_LIMIT, SUMMARY_SIZE
 from ell_sim_bridge.scenes import expand_scenes, open_world
 from ell_sim_bridge.world import World
 
@@ -57,8 +57,7 @@ class LifelongEnv(gymnasium.Env[State, int]):
         self.observation_space = _state_space(config.design)  # type: ignore[assignment]
         self.action_space = spaces.Discrete(len(Action))  # type: ignore[assignment]
         self.reference: Sequence[Annotation] = ()
-        """The views on which `miou` is measured, and `predictions` for them."""
-        self.predictions: Sequence[np.ndarray] = ()
+        """The views on which `miou` is measured."""
         self._scenes = expand_scenes(config)
         self._world: World | None = None
         self._queue: list[str] = []
@@ -131,8 +130,7 @@ class LifelongEnv(gymnasium.Env[State, int]):
         return Perception(settings)
 
     def _score(self) -> None:
-        self.predictions = self._probe.segment()
-        self._miou = top_class_miou(self.predictions, self._perception.classes, self.reference)
+        self._miou = top_class_miou(self._probe.segment(), self._perception.classes, self.reference)
 
     def _sense(self) -> State:
         observation = self.loop.observation
@@ -165,4 +163,6 @@ def _state_space(design: PolicyDesign) -> spaces.Dict:
         parts["depth"] = spaces.Box(0, MAX_DEPTH_M, (IMAGE_PX, IMAGE_PX))
     if design.sees_summary:
         parts["summary"] = spaces.Box(-SUMMARY_LIMIT, SUMMARY_LIMIT, (SUMMARY_SIZE,))
+        grid = CHANNELS, GRID_CELLS, GRID_CELLS
+        parts["cells"] = spaces.Box(-SUMMARY_LIMIT, SUMMARY_LIMIT, grid, np.float16)
     return spaces.Dict(parts)

@@ -16,7 +16,8 @@ import torch
 from ell_core.actions import Action
 from ell_experiments.training.config import EnvironmentConfig
 from ell_experiments.training.environment import LifelongEnv, Task
-from ell_experiments.training.teacher import Teacher
+from ell_experiments.training.teacher import VIEWS, Teacher
+from ell_policy.config import PAPER_PRICE
 from ell_policy.learned import pick_action
 from ell_policy.network import PolicyNetwork
 from ell_policy.policy_files import Weights, network_with
@@ -38,7 +39,8 @@ class Phase(Enum):
 class Episode:
     steps: dict[str, np.ndarray]
     """By step: the state's arrays, the true `miou` and the LSTM's `memory` before it, `action`,
-    `action_log_prob`, `reward` and `value`; for imitation also `follow` and `worth`."""
+    `action_log_prob`, `reward` and `value`; for imitation also `follow`, and the teacher's
+    `worth` and `stakes`, the latter in the paper's prices."""
     last_value: float
     """The critic's value of the last state, which counts unless the episode `terminated`."""
     terminated: bool
@@ -70,9 +72,7 @@ class Player:
             first_seed = None
         return episodes
 
-    def validate(
-        self, weights: Weights, scenes: Sequence[str], usual_backbone: bool
-    ) -> list[dict[str, float]]:
+    def validate(self, weights: Weights, scenes: Sequence[str]) -> list[dict[str, float]]:
         """The totals of one life of the deployed agent, with the same starts every time."""
         config = self._config.replace(
             scene=scenes,
@@ -80,7 +80,6 @@ class Player:
             episodes_per_life=len(scenes),
             episodic=False,
             vary_inputs=(),
-            backbone=None if usual_backbone else self._config.backbone,
         )
         network, rng = network_with(config.design, weights), np.random.default_rng(config.seed)
         seeds = [config.seed, *[None] * (len(scenes) - 1)]
@@ -103,7 +102,12 @@ def _play(
 ) -> Episode:
     state, info = env.reset(seed=seed)
     loop, memory = env.loop, network.blank_memory()
-    teacher = Teacher(env.reference, env.predictions, loop.perception.classes) if teaches else None
+    teacher = None
+    if teaches:
+        views = list(loop.walk.world.random_views(VIEWS, loop.walk.seed))
+        probe = loop.perception.probe([view.frame for view in views])
+        floor_m2 = loop.walk.world.floor_truth().free_m2
+        teacher = Teacher(views, probe.segment(), loop.perception.classes, floor_m2)
     columns: dict[str, list[Any]] = defaultdict(list)
     terms: Counter[str] = Counter()
     terminated = truncated = False
@@ -121,11 +125,11 @@ def _play(
             "value": np.float32(value),
         }
         if teacher:
-            teacher.see(loop.observation.frame)
+            row["stakes"] = (teacher.see(loop.observation.frame) / PAPER_PRICE).astype(np.float16)
             row["follow"] = int(loop.observation.plan.follow)
         state, reward, terminated, truncated, info = env.step(action)
         if teacher and action is Action.ANNOTATE:
-            teacher.labelled(env.predictions, loop.perception.classes)
+            teacher.labelled(probe.segment(), loop.perception.classes)
         for key, entry in {**row, "reward": np.float32(reward)}.items():
             columns[key].append(entry)
         terms.update(info["terms"])

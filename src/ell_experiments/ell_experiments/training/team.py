@@ -44,15 +44,11 @@ class Team:
         calls = zip(self._members, seeds, strict=True)
         return _gather([member("play", weights, phase, share, own) for member, own in calls])
 
-    def validate(
-        self, weights: Weights, scenes: Sequence[str], usual_backbone: bool
-    ) -> list[dict[str, float]]:
+    def validate(self, weights: Weights, scenes: Sequence[str]) -> list[dict[str, float]]:
         """Scenes go in pairs, one met with a new segmenter and one with a used one."""
         pairs = [scenes[i : i + 2] for i in range(0, len(scenes), 2)]
         calls = zip(itertools.cycle(self._members), pairs)
-        return _gather(
-            [member("validate", weights, pair, usual_backbone) for member, pair in calls]
-        )
+        return _gather([member("validate", weights, pair) for member, pair in calls])
 
 
 @contextmanager

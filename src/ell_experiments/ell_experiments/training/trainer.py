@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import copy
-import math
 import time
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
-from ell_core.actions import Action
-from ell_core.tensor_files import read_header
 from ell_experiments.console import console, progress_bar
 from ell_experiments.training.checkpoint import Checkpoint, sole_use
 from ell_experiments.training.config import TrainConfig
@@ -20,11 +16,8 @@ from ell_experiments.training.player import Phase
 from ell_experiments.training.ppo import PPO
 from ell_experiments.training.team import Team, open_team
 from ell_perception.torch_support import Hardware
-from ell_policy.network import PolicyNetwork
-from ell_policy.policy_files import POLICY_FILE, read_policy, weights_of, write_policy
+from ell_policy.policy_files import POLICY_FILE, weights_of
 from ell_sim_bridge.scenes import expand_scenes
-
-THRIFTS = (1, 2, 4, 8)
 
 
 def train(config: TrainConfig) -> None:
@@ -45,8 +38,6 @@ def train(config: TrainConfig) -> None:
             trainer.run(Phase.PRETRAINING, config.pretraining * config.pretraining_steps)
             trainer.run(Phase.IMITATION, config.imitation_steps)
             trainer.run(Phase.PPO, config.ppo_steps)
-            if config.calibrate and checkpoint.progress.best_score is not None:
-                trainer.calibrate()
         if checkpoint.progress.best_score is None:
             checkpoint.publish(POLICY_FILE)
     print(config.out / POLICY_FILE)
@@ -112,7 +103,7 @@ class _Trainer:
         progress.validated_at = progress.total_steps
         if not self._validation:
             return
-        totals = self._try(self._network)
+        totals = _means(self._team.validate(weights_of(self._network), self._validation))
         names = ("return", "miou", "labels", "explored_m2")
         self._record({f"validation/{name}": totals[f"episode/{name}"] for name in names})
         score = _score(totals)
@@ -121,31 +112,6 @@ class _Trainer:
             progress.best_score = score
             self._checkpoint.publish(POLICY_FILE)
         console.print(f"validation: {_describe(totals)}{', the best so far' * is_best}")
-
-    def calibrate(self) -> None:
-        """Scale down the best policy's estimates of worth while that pays on the validation scenes.
-
-        The teacher credits a label with what it mends now, though later labels would have mended
-        much of that anyway. A short PPO phase is too noisy to find out how much. It also
-        depends on the backbone, so this uses the learner's usual one, not the cheap one.
-        """
-        path = self._config.out / POLICY_FILE
-        network, header = read_policy(path), read_header(path)
-        if "thrift" in header:
-            return
-        best, best_score = (network, 1), -math.inf
-        for thrift in THRIFTS:
-            thriftier = copy.deepcopy(network)
-            thriftier.action_head.bias.data[Action.ANNOTATE] -= math.log(thrift)
-            totals = self._try(thriftier, usual_backbone=True)
-            console.print(f"worth / {thrift}: {_describe(totals)}")
-            if _score(totals) <= best_score:
-                break
-            best, best_score = (thriftier, thrift), _score(totals)
-        write_policy(path, best[0], seed=header["seed"], steps=header["steps"], thrift=best[1])
-
-    def _try(self, network: PolicyNetwork, *, usual_backbone: bool = False) -> dict[str, float]:
-        return _means(self._team.validate(weights_of(network), self._validation, usual_backbone))
 
     def _record(self, figures: Mapping[str, float]) -> None:
         for tag, value in figures.items():
