@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>ell_annotator</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>The web page for the live view and a person's labels.</description>
   <maintainer email="maintainers@example.invalid">embodied-lifelong-learning</maintainer>
   <license>Apache-2.0</license>

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>ell_core</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Frames, actions, labels, camera geometry and settings that all stages share.</description>
   <maintainer email="maintainers@example.invalid">embodied-lifelong-learning</maintainer>
   <license>Apache-2.0</license>

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>ell_interfaces</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Messages and services of the embodied lifelong learning stack.</description>
   <maintainer email="maintainers@example.invalid">embodied-lifelong-learning</maintainer>
   <license>Apache-2.0</license>

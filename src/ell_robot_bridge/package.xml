@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>ell_robot_bridge</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>A real robot or a bag as a source of frames and a sink of actions.</description>
   <maintainer email="maintainers@example.invalid">embodied-lifelong-learning</maintainer>
   <license>Apache-2.0</license>

@@ -10,13 +10,15 @@ from typing import Any, Literal, NamedTuple
 from pydantic import Field
 
 from ell_core.errors import InputError
-from ell_core.files import read_json, write_json
+from ell_core.files import write_json
 from ell_core.metrics import top_class_miou
 from ell_experiments.bench.measure import Measurement, SuiteSettings
 from ell_experiments.config import LoopConfig
 from ell_experiments.console import console
 from ell_experiments.episode_log import EpisodeLog
 from ell_experiments.evaluation.intervals import Estimate, estimate, paired_difference
+from ell_experiments.evaluation.protocol import settings_key
+from ell_experiments.evaluation.results import FORMAT, read_versioned
 from ell_experiments.evaluation.visit import Visitor, visit
 from ell_perception.perception import Perception
 from ell_policy.agents import make_agent
@@ -109,7 +111,7 @@ class Contest:
         self._models = {
             key: Perception(config.replace(episodic=key[1] == "episodic")) for key in self.results
         }
-        self._identity = f"{config.model_dump_json()} {agents} {matched}"
+        self._identity = f"{settings_key(config.model_dump(mode='json'))} {agents} {matched}"
 
     @property
     def played(self) -> int:
@@ -121,13 +123,14 @@ class Contest:
             if key[1] == "lifelong":
                 self._models[key].save(folder / f"after_{self.played}" / str(number))
         results = list(self.results.values())
-        write_json(folder / RESULTS_FILE, {"settings": self._identity, "results": results})
+        saved = {"format": FORMAT, "settings": self._identity, "results": results}
+        write_json(folder / RESULTS_FILE, saved)
         shutil.rmtree(folder / f"after_{self.played - 1}", ignore_errors=True)
 
     def resume(self, folder: Path) -> None:
         if not (folder / RESULTS_FILE).exists():
             return
-        saved = read_json(folder / RESULTS_FILE)
+        saved = read_versioned(folder / RESULTS_FILE)
         if saved["settings"] != self._identity:
             raise InputError(f"{folder} holds results for other settings: choose another --keep")
         for number, (key, rows) in enumerate(zip(self.results, saved["results"], strict=True)):

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from pydantic import Field
+
 from ell_core.errors import EllError
 from ell_core.files import read_json
 from ell_core.frame_folder import FrameFolderWriter
@@ -22,6 +24,8 @@ class Settings(SuiteSettings):
 
     beside_paper: bool = False
     """Only time `ell run` with and without the paper's learner and planner, which is slow."""
+    stop_at: float | None = Field(None, gt=0)
+    """Stop the paper's run once it has taken this many times as long as ours."""
     size: int = 256
     """Width and height of the images."""
 
@@ -41,10 +45,7 @@ def run(settings: Settings) -> Iterator[Measurement]:
         ours = _timed_run("ell run", folder / "run", *episode, *learner)
         yield ours
         if settings.beside_paper:
-            paper = ["--learner", "paper", "--planner", "paper"]
-            theirs = _timed_run(f"ell run {' '.join(paper)}", folder / "paper", *episode, *paper)
-            yield theirs
-            yield Measurement("ell run against the paper's", scene, theirs.value / ours.value, "x")
+            yield from _beside_paper(ours, settings.stop_at, folder / "paper", *episode)
             return
         for asked in (["--help"], ["run", "--help"]):
             taken_ms = median_ms(lambda w: _ell(*w), [asked] * 5)
@@ -63,15 +64,31 @@ def run(settings: Settings) -> Iterator[Measurement]:
         yield Measurement("ell export", "", taken_s, "s")
 
 
-def _ell(*words: object) -> None:
+def _beside_paper(
+    ours: Measurement, stop_at: float | None, out: Path, *episode: object
+) -> Iterator[Measurement]:
+    paper = "--learner", "paper", "--planner", "paper"
+    feature, limit_s = f"ell run {' '.join(paper)}", stop_at and stop_at * ours.value
+    try:
+        theirs, unit = _timed_run(feature, out, *episode, *paper, limit_s=limit_s), "x"
+    except subprocess.TimeoutExpired as stop:
+        case = f"stopped after {len(list(out.glob('*/annotations/label/*')))} labels"
+        theirs, unit = Measurement(feature, case, stop.timeout, "s"), "x or more"
+    yield theirs
+    yield Measurement("ell run against the paper's", "", theirs.value / ours.value, unit)
+
+
+def _ell(*words: object, limit_s: float | None = None) -> None:
     command = [sys.executable, "-m", "ell_experiments", *map(str, words)]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=limit_s)
     if done.returncode:
         raise EllError(f"ell {words[0]} failed: {done.stderr.strip()}")
 
 
-def _timed_run(feature: str, out: Path, *words: object) -> Measurement:
-    taken_s = seconds(partial(_ell, *words, "--out", out))
+def _timed_run(
+    feature: str, out: Path, *words: object, limit_s: float | None = None
+) -> Measurement:
+    taken_s = seconds(partial(_ell, *words, "--out", out, limit_s=limit_s))
     (episode,) = read_json(out / "summary.json")["episodes"]
     case = (
         f"{episode['scene']}: {episode['steps']} steps, {episode['annotations']} labels, "

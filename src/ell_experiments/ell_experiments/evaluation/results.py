@@ -75,6 +75,6 @@ class Results:
 
 def read_versioned(path: Path) -> dict[str, Any]:
     values = read_json(path)
-    if values.pop("format") > FORMAT:
+    if values.pop("format", FORMAT) > FORMAT:
         raise InputError(f"{path} is of a newer format: upgrade this package")
     return values
