@@ -13,6 +13,5 @@
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-pytorch-pip</exec_depend>
-  <exec_depend>python3-threadpoolctl</exec_depend>
   <export><build_type>ament_python</build_type></export>
 </package>

@@ -27,8 +27,11 @@ def agent_class(name: str) -> type[Agent]:
 
 def make_agent(config: AgentConfig, *, learns: bool = True) -> Agent:
     """The configured agent. With nothing that learns (`--learner none`), one that only explores."""
-    configured = agent_class(config.agent)
-    return configured(config) if learns else Explorer(config)
+    if learns:
+        return agent_class(config.agent)(config)
+    if config.agent not in BUILT_IN:
+        agent_class(config.agent)  # a wrong name is still an error
+    return Explorer(config)
 
 
 def refuse_unlabelled(scene: str, agent: Agent, *, simulated: bool) -> None:

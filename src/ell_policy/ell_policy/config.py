@@ -24,7 +24,7 @@ class PriceConfig(SeedConfig):
 class AgentConfig(PriceConfig):
     """When to ask for a label."""
 
-    agent: str = "uncertainty"
+    agent: str = "ppo"
     """uniform, random, oracle, uncertainty, ppo, or your own as package.module:Class."""
     every: int = Field(20, ge=1)
     """The uniform agent's interval, and the random agent's mean interval, in steps or frames."""
