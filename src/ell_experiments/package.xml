@@ -38,6 +38,7 @@
   <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-tensorboard-pip</exec_depend>
+  <exec_depend>python3-torchrl-pip</exec_depend>
   <exec_depend>python3-trimesh-pip</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <export><build_type>ament_python</build_type></export>
