@@ -129,7 +129,8 @@ class Model:
             and (folder.is_file() or any(folder.iterdir()))
         ):
             raise InputError(f"{folder} exists and holds no model: choose a new folder")
-        new, old = (folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}") for _ in range(2))
+        new = folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}")
+        old = folder.with_name(f"{new.name[1:]}_replaced")  # in plain sight, should a kill leave it
         try:
             self.store.copy_to(new / LABELS)
             self.checkpoint.write(new)
