@@ -5,8 +5,9 @@ from __future__ import annotations
 from ell_policy.agent import Observation
 from ell_policy.config import PriceConfig
 
-HOUSE_WORTH = 0.15
-"""About this, divided by the price, is how many labels an agent asks for in a house."""
+HOUSE_WORTH = 0.3
+"""About this, divided by the price, is how many labels an agent asks for in a house. On houses:val,
+half of it wastes a budget on the first rooms, and more of it gains nothing."""
 PATIENCE_STEPS = 40
 """After this many steps with no label, half of the budget's surcharge is gone."""
 
