@@ -91,7 +91,7 @@ class Summariser:
     def summarise(self, observation: Observation) -> tuple[np.ndarray, np.ndarray]:
         """The (CHANNELS, GRID_CELLS, GRID_CELLS) float16 `Cells`, and (SUMMARY_SIZE,) float32."""
         percept = observation.percept()
-        covered = _shrink(percept.covered.astype(np.float32), _SIDE_PX)
+        covered = _shrink(percept.covered, _SIDE_PX)
         view = _View(
             resize_nearest(percept.segmentation, _SIDE_PX, _SIDE_PX),
             resize_nearest(percept.uncertainty, _SIDE_PX, _SIDE_PX),

@@ -18,9 +18,6 @@ from ell_sim_bridge.config import WorldConfig
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {
-        "image_width": 256,
-        "image_height": 256,
-        "steps": 2000,
         "sees_images": False,
         "sees_summary": True,
         "steers": False,
@@ -34,7 +31,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "pretraining": False,
         "imitation_steps": 24_000,
         "ppo_steps": 6000,
-        "rollout_steps": 4000,
         "learning_rate": 1e-4,
         "discount": 0.98,
         "entropy_bonus": 0.0,
