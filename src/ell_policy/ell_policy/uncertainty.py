@@ -9,8 +9,8 @@ from ell_policy.pricing import Purse
 from ell_policy.summary import bounded_depth_m
 
 WORTH_PER_DOUBT = 0.015
-"""mIoU that a label adds for each unit of doubt, as fitted on houses:train, then scaled on
-houses:val so that this agent and the learned one ask about as often at one price."""
+"""mIoU that a label adds for each unit of doubt, about two thirds of the 0.022 that fits
+houses:train, which makes this agent thriftier than the learned one at the same price."""
 
 
 class Uncertainty(Agent):
